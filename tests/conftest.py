@@ -1,0 +1,26 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_configure(config):
+    """Keep the tests, and the commands they start, out of the user's cache."""
+    cache = tempfile.TemporaryDirectory(prefix="vhash-tests-")
+    config.add_cleanup(cache.cleanup)
+    os.environ["VHASH_CACHE"] = cache.name
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of research data beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("no research data beside the checkout")
+    return SHARED

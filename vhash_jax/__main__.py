@@ -1,0 +1,3 @@
+from vhash_jax.cli.main import main
+
+main()

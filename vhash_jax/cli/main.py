@@ -1,0 +1,85 @@
+"""Parses the command line, runs a subcommand, and turns errors into messages."""
+
+import importlib
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from absl import flags
+from absl.flags import argparse_flags
+
+from vhash_jax import storage
+from vhash_jax.cli.terminal import say
+from vhash_jax.errors import Error
+
+COMMANDS = {
+    "demo": "run the whole pipeline on synthetic videos",
+    "extract": "turn videos into a features file",
+    "train": "learn a hashing model",
+    "index": "add videos to a library, or bring it up to date",
+    "search": "find similar videos, or where a clip comes from",
+    "duplicates": "list groups of duplicates in a library",
+    "serve": "browse and search a library in a web page",
+    "evaluate": "score a model, a method or anyone's codes",
+    "run": "reproduce a table or figure from a config",
+    "export": "write a model or codes in portable formats",
+    "info": "describe a model, features file or library, or this installation",
+    "cache": "show the size of the feature cache, or clear it",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    """Exit 0 on success, 1 on an error the user can mend, 2 on wrong usage, 130 on Ctrl-C."""
+    _configure_libraries()
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except Error as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("interrupted; finished work is kept")
+        os._exit(128 + signal.SIGINT)  # Does not wait for running kernels.
+    except BrokenPipeError:
+        os._exit(0)
+    except MemoryError:
+        say("error: out of memory")
+        sys.exit(1)
+    sys.exit(0)
+
+
+def run(argv: Sequence[str]) -> None:
+    """Run one command line, without the program's name."""
+    parser = argparse_flags.ArgumentParser(
+        prog="vhash",
+        description="Turn videos into short binary codes, and find similar videos.",
+        inherited_absl_flags=None,
+    )
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=summary, inherited_absl_flags=None
+        )
+        # Only the chosen command is imported, so each pays for its own libraries alone.
+        if name in argv[:1]:
+            command = importlib.import_module(f"vhash_jax.cli.{name}")
+            command.add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+    flags.FLAGS.mark_as_parsed()
+    command.run(arguments)
+
+
+def _configure_libraries() -> None:
+    """Settings that suit a whole process, so the Python API leaves them alone."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(storage.cache_root() / "compiled"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    say(f"warning: {message}")

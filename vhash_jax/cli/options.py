@@ -1,0 +1,92 @@
+"""Flags that several subcommands share."""
+
+import json
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+
+def add_extraction(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading videos")
+    group.add_argument(
+        "--backbone",
+        help="siglip-base, dinov2-small, dinov2-base, vgg16 or vgg19; "
+        "add :flow for optical flow, and join several with +",
+    )
+    group.add_argument("--weights", help="a folder with the backbone's model.safetensors")
+    sampling = group.add_mutually_exclusive_group()
+    sampling.add_argument(
+        "--frames", type=_frames, metavar="N", help="frames a video, evenly spread, or 'all'"
+    )
+    sampling.add_argument("--every", type=float, metavar="SECONDS", help="time between frames")
+    group.add_argument("--labels", metavar="TABLE", help="a CSV or TSV of videos and their labels")
+
+
+def extraction(arguments: Namespace) -> dict[str, Any]:
+    """The flags of `add_extraction` that were given, as keywords of `vh.extract`."""
+    names = ("backbone", "weights", "frames", "every", "labels")
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def add_method(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("method")
+    group.add_argument("--method", default="default", help="dch, dvh, itq, ...; see `vhash info`")
+    group.add_argument("--bits", type=int, metavar="N", help="the code length (default: 64)")
+    group.add_argument(
+        "--set",
+        type=key_value,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting of the method; repeatable",
+    )
+    group.add_argument("--seed", type=int, default=0)
+
+
+def method(arguments: Namespace) -> Any:
+    """The method that the flags of `add_method` describe."""
+    from vhash_jax import methods
+
+    bits = {} if arguments.bits is None else {"bits": arguments.bits}
+    return methods.get(arguments.method, **{**dict(arguments.set), **bits})
+
+
+def add_hosts(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("several hosts")
+    group.add_argument("--distributed", action="store_true", help="join a TPU pod or Slurm job")
+    group.add_argument("--coordinator", metavar="HOST:PORT", help="or: the address of host 0")
+    group.add_argument("--hosts", type=int, metavar="N", help="with it: how many hosts")
+    group.add_argument("--host", type=int, metavar="I", help="with it: this host's number")
+
+
+def join_hosts(arguments: Namespace) -> bool:
+    """Act on the flags of `add_hosts`. True on the one host that writes the results."""
+    from vhash_jax import devices
+    from vhash_jax.errors import Error
+
+    by_hand = [arguments.coordinator, arguments.hosts, arguments.host]
+    if 0 < by_hand.count(None) < len(by_hand):
+        raise Error("--coordinator, --hosts and --host go together.")
+    if arguments.distributed or arguments.coordinator:
+        try:
+            devices.join_hosts(*by_hand)
+        except (ValueError, RuntimeError) as error:
+            raise Error(f"Cannot join the other hosts: {error}") from error
+    return devices.host()[0] == 0
+
+
+def key_value(text: str) -> tuple[str, Any]:
+    """KEY=VALUE, where VALUE is JSON, True, False, None, or else plain text."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    try:
+        spelled = {"True": "true", "False": "false", "None": "null", "none": "null"}
+        return key, json.loads(spelled.get(value, value))
+    except ValueError:
+        return key, value
+
+
+def _frames(text: str) -> int | str:
+    if text != "all" and not text.isdecimal():
+        raise ArgumentTypeError(f"expected a whole number or 'all', not {text!r}")
+    return text if text == "all" else int(text)

@@ -1,0 +1,213 @@
+"""Frame features of a collection of videos, with a record of how they were made."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from vhash_jax import limits, ragged, storage
+from vhash_jax.catalog import Catalog
+from vhash_jax.errors import Error
+from vhash_jax.labels import Labels
+
+FORMAT = storage.Format("features file", 1)
+_BLOCK_VALUES = 2**24
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How features were made.
+
+    Attributes:
+        views: the width of each group of columns; several when backbones were joined.
+        backbone: None for features made elsewhere.
+        weights: a fingerprint of the backbone's weights.
+        frames: frames taken from each video, evenly spread in time.
+        every: seconds between frames. With neither this nor `frames`, every frame was taken.
+    """
+
+    views: tuple[int, ...]
+    backbone: str | None = None
+    weights: str | None = None
+    frames: int | None = None
+    every: float | None = None
+
+    @property
+    def dim(self) -> int:
+        return sum(self.views)
+
+    def __str__(self) -> str:
+        return f"{self.backbone or 'imported'} features of width {self.dim}"
+
+    def check_accepts(self, other: "Recipe") -> None:
+        """Refuse features that a model trained on this recipe would misread."""
+        both_known = self.backbone is not None and other.backbone is not None
+        if self.dim != other.dim or (both_known and self.backbone != other.backbone):
+            raise Error(f"The model was trained on {self}, but these are {other}.")
+        if both_known and self.weights != other.weights:
+            raise Error(f"The model was trained on other {self.backbone} weights than these.")
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> "Recipe":
+        return cls(**{**record, "views": tuple(record["views"])})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Features:
+    """Video i has the frames `values[offsets[i]:offsets[i + 1]]`, in time order.
+
+    `values` is float32 [frames, dim], and may be mapped from disk. Indexing with integers, a
+    slice or a mask selects videos.
+    """
+
+    values: np.ndarray
+    offsets: np.ndarray
+    catalog: Catalog
+    recipe: Recipe
+
+    def __post_init__(self) -> None:
+        ragged.check_offsets(self.offsets, len(self.values), "frames")
+        if len(self.catalog) != len(self):
+            raise Error(f"There are {len(self)} videos but {len(self.catalog)} ids.")
+        limits.check_count("The feature width", self.dim, high=limits.MAX_FEATURE_WIDTH)
+        if self.dim != self.recipe.dim:
+            raise Error(f"The views add up to {self.recipe.dim} columns, not {self.dim}.")
+
+    @classmethod
+    def from_arrays(
+        cls,
+        arrays: Any,
+        labels: Any = None,
+        ids: Sequence[Any] | None = None,
+        views: Sequence[int] | None = None,
+    ) -> "Features":
+        """From [videos, frames, dim], [videos, dim], or a list of [frames, dim] arrays.
+
+        `labels` is anything `Labels.of` reads. `views` gives the widths of joined feature sets.
+        """
+        values, counts = _flatten(arrays)
+        catalog = Catalog(
+            tuple(map(str, range(len(counts)) if ids is None else ids)),
+            None if labels is None else Labels.of(labels),
+        )
+        recipe = Recipe(tuple(map(int, views or values.shape[1:])))
+        features = cls(values, ragged.offsets_of(counts), catalog, recipe)
+        features.check_finite()
+        return features
+
+    @classmethod
+    def load(cls, path: storage.PathLike) -> "Features":
+        record, arrays = FORMAT.read_archive(path)
+        with storage.reading(path, FORMAT.kind):
+            catalog, recipe = Catalog.from_json(record), Recipe.from_json(record["recipe"])
+            return cls(arrays["values"], arrays["offsets"], catalog, recipe)
+
+    def save(self, path: storage.PathLike) -> None:
+        record = {"recipe": self.recipe.to_json(), **self.catalog.to_json()}
+        FORMAT.write_archive(path, record, {"values": self.values, "offsets": self.offsets})
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return f"Features({len(self)} videos, {len(self.values)} frames, {self.recipe})"
+
+    def __getitem__(self, selection: Any) -> "Features":
+        videos = ragged.positions(selection, len(self))
+        rows, offsets = ragged.take(self.offsets, videos)
+        values = allocate(len(rows), self.dim)
+        for block in _blocks(len(rows), self.dim):
+            values[block] = self.values[rows[block]]
+        return Features(values, offsets, self.catalog.take(videos), self.recipe)
+
+    @property
+    def dim(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.catalog.ids
+
+    @property
+    def labels(self) -> Labels | None:
+        return self.catalog.labels
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many frames each video has."""
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The video that each frame belongs to."""
+        return ragged.owners(self.offsets)
+
+    def frames(self, video: int) -> np.ndarray:
+        return self.values[self.offsets[video] : self.offsets[video + 1]]
+
+    def means(self) -> np.ndarray:
+        """Each video's mean frame, [videos, dim]."""
+        means = allocate(len(self), self.dim)
+        for video in range(len(self)):
+            means[video] = self.frames(video).mean(axis=0, dtype=np.float64)
+        return means
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """All frames in order, a few thousand at a time."""
+        return (self.values[block] for block in _blocks(len(self.values), self.dim))
+
+    def with_labels(self, labels: Any) -> "Features":
+        """The same features with other labels, or with none."""
+        labels = None if labels is None else Labels.of(labels)
+        return replace(self, catalog=replace(self.catalog, labels=labels))
+
+    def check_finite(self) -> None:
+        for block in _blocks(len(self.values), self.dim):
+            finite = np.isfinite(self.values[block]).all(axis=1)
+            if not finite.all():
+                video = self.owners[block.start + finite.argmin()]
+                raise Error(f"The features of video {self.ids[video]} hold NaN or infinity.")
+
+
+def allocate(rows: int, dim: int) -> np.ndarray:
+    """An empty float32 array, backed by a nameless file when it is too large for memory."""
+    if 4 * rows * dim <= 8 * storage.IN_MEMORY_BYTES:
+        return np.empty((rows, dim), np.float32)
+    folder = storage.cache_root()
+    with storage.writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as file:
+            # Real blocks, not a sparse file: a full disk must fail here and not as a bus error.
+            for block in _blocks(rows, dim):
+                file.write(bytes(4 * dim * (block.stop - block.start)))
+            file.flush()
+            return np.memmap(file, np.float32, "r+", shape=(rows, dim))
+
+
+def _blocks(rows: int, dim: int) -> Iterator[slice]:
+    step = max(1, _BLOCK_VALUES // dim)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def _flatten(arrays: Any) -> tuple[np.ndarray, np.ndarray]:
+    expected = "[videos, frames, dim], [videos, dim] or a list of [frames, dim] arrays of one width"
+    try:
+        with np.errstate(over="ignore"):
+            if getattr(arrays, "dtype", object) != object:  # noqa: E721
+                array = np.asarray(arrays, np.float32)
+                if array.ndim not in (2, 3):
+                    raise ValueError(f"the shape is {array.shape}")
+                frames = array.shape[1] if array.ndim == 3 else 1
+                values = array.reshape(len(array) * frames, array.shape[-1])
+                return values, np.full(len(array), frames)
+            videos = [np.atleast_2d(np.asarray(video, np.float32)) for video in arrays]
+        if any(video.ndim != 2 for video in videos):
+            raise ValueError("a video has more than two axes")
+        return np.concatenate(videos), np.array([len(video) for video in videos])
+    except (TypeError, ValueError) as error:
+        raise Error(f"Features must be numbers shaped {expected}: {error}.") from error
