@@ -1,0 +1,68 @@
+"""Distances from queries to a whole database, for every kind of thing that can be ranked."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from vhash_jax import ragged
+from vhash_jax.codes import Codes
+from vhash_jax.errors import Error
+from vhash_jax.features import Features
+
+# From a slice of the queries to their distances [queries, database].
+Distances = Callable[[slice], np.ndarray]
+
+_BLOCK_VALUES = 2**22
+
+
+def check_comparable(queries: Any, database: Any) -> None:
+    if isinstance(database, Features) and isinstance(queries, Features):
+        if queries.dim != database.dim:
+            raise Error(f"Cannot compare {queries.recipe} with {database.recipe}.")
+    elif not isinstance(database, Codes):
+        raise Error(
+            f"Expected Codes, not {type(database).__name__}; see Codes.from_packed and "
+            "Codes.from_bits. To rank by cosine, give Features on both sides."
+        )
+    elif isinstance(queries, np.ndarray) and queries.dtype.kind == "f":
+        if queries.shape[1:] != (database.bits,) or not np.isfinite(queries).all():
+            raise Error(f"Scores must be finite and shaped [queries, {database.bits}].")
+    else:
+        database.check_comparable(queries)
+
+
+def between(queries: Any, database: Any) -> Distances:
+    """Hamming distance of codes, or minus the cosine of features or the agreement with scores."""
+    if isinstance(queries, Codes):
+        from vhash_jax.search import Index
+
+        index = Index(database)
+        return lambda block: index.distances(queries[block])
+    if isinstance(queries, Features):
+        stored = _directions(database.means())
+        return lambda block: -_directions(queries[block].means()) @ stored.T
+    sums, counts = _sign_sums(database), database.counts
+    step = max(1, _BLOCK_VALUES // database.bits)
+
+    def disagreement(block: slice) -> np.ndarray:
+        scores = _directions(queries[block])
+        parts = [scores @ sums[start : start + step].T for start in range(0, len(sums), step)]
+        return np.asarray(np.hstack(parts) / -counts)
+
+    return disagreement
+
+
+def _directions(rows: np.ndarray) -> np.ndarray:
+    """Rows of equal length in whole numbers: float64 then sums exactly, so ties stay ties."""
+    rows = rows.astype(np.float64)
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(np.rint(rows * (2**26 / np.where(lengths > 0, lengths, 1))))
+
+
+def _sign_sums(codes: Codes) -> np.ndarray:
+    """The sum of each video's codes, read as +-1."""
+    signs = 2 * codes.unpacked().view(np.int8) - 1
+    if codes.offsets is None:
+        return signs
+    return np.add.reduceat(signs, ragged.offsets_of(codes.counts)[:-1], dtype=np.int32)
