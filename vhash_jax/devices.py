@@ -72,9 +72,14 @@ def exact(function: Callable[..., Any]) -> Callable[..., Any]:
     return in_full_precision
 
 
-def kernel(function: Callable[..., Any], **jit_options: Any) -> Any:
-    """`jax.jit` for hot loops: XLA keeps to 256-bit vectors on CPU unless allowed more."""
-    options = {"xla_cpu_prefer_vector_width": 512}
+def kernel(function: Callable[..., Any], one_core: bool = False, **jit_options: Any) -> Any:
+    """`jax.jit` for hot loops: XLA keeps to 256-bit vectors on CPU unless allowed more.
+
+    `one_core` stops XLA splitting loops over cores, for calls that `in_parallel` spreads itself.
+    """
+    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    if one_core:
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return jax.jit(function, compiler_options=options, **jit_options)
 
 

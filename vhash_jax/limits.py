@@ -4,7 +4,7 @@ import numbers
 
 from vhash_jax.errors import Error
 
-MAX_BITS = 4096
+MAX_BITS = 2048
 MAX_FEATURE_WIDTH = 262_144
 MAX_FRAMES_PER_VIDEO = 1_000_000
 MAX_PICTURE_PIXELS = 8192 * 8192

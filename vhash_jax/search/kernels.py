@@ -1,0 +1,160 @@
+"""Exact top-k over one segment of codes, on a device.
+
+Sorting every distance is the slow part of a plain search. Here one fused pass keeps only the
+least distance of each block of 32 codes, and of each tile of 32 blocks. The k best tiles hold the
+k best blocks, which hold the k best codes, so only those are looked at again. Keys put the
+distance above the position, which settles ties by position at every level.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from vhash_jax import devices
+
+# XLA splits a reduction over more than 32 items, which would undo the fusion.
+BLOCK = 32
+TILE = BLOCK * BLOCK
+POSITION_BITS = 20
+POSITION_MASK = 2**POSITION_BITS - 1
+_NOTHING = np.uint32(2**32 - 1)
+
+Scan = Literal["popcount", "product"]
+
+
+def lay_out(words: np.ndarray, size: int) -> np.ndarray:
+    """[codes, words] as [tiles, words, block, code]: a tile stays in cache for all queries.
+
+    The last code fills the space up to `size`, which leaves its block's minimum as it is.
+    """
+    padded = np.pad(words, ((0, size - len(words)), (0, 0)), "edge")
+    return np.ascontiguousarray(
+        padded.reshape(-1, BLOCK, BLOCK, words.shape[1]).transpose(0, 3, 1, 2)
+    )
+
+
+def _count_differences(codes: jax.Array, queries: jax.Array, axis: int) -> jax.Array:
+    """Popcount of the XOR, summed over the words along `axis` of both."""
+    pairs = zip(jnp.unstack(codes, axis=axis), jnp.unstack(queries, axis=axis), strict=True)
+    return functools.reduce(jnp.add, (jax.lax.population_count(a ^ b) for a, b in pairs))
+
+
+def _tile_distances(tiles: jax.Array, queries: jax.Array, scan: Scan) -> jax.Array:
+    """[tiles, queries, block, code]."""
+    if scan == "popcount":
+        return _count_differences(tiles[:, None], queries[None, :, :, None, None], axis=2)
+
+    def signs(words: jax.Array) -> jax.Array:
+        return (words[..., None] >> jnp.arange(32, dtype=jnp.uint32) & 1).astype(jnp.int8) * 2 - 1
+
+    dots = jnp.einsum("twbcs,qws->tqbc", signs(tiles), signs(queries), preferred_element_type="i4")
+    return (32 * queries.shape[1] - dots).astype(jnp.uint32) >> 1
+
+
+def _narrow(distances: jax.Array, words: int) -> jax.Array:
+    return distances.astype(jnp.uint8 if 32 * words < 256 else jnp.uint16)
+
+
+def _keys(distances: jax.Array, numbers: jax.Array, span: int, count: Any) -> jax.Array:
+    """One row of keys a query, for items that cover `span` codes each."""
+    keys = distances.astype(jnp.uint32) << POSITION_BITS | numbers.astype(jnp.uint32)
+    return jnp.where(numbers * span < count, keys, _NOTHING).reshape(len(keys), -1)
+
+
+def _parents(chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The items that chosen keys name, and their children's numbers; past the end for no item."""
+    parents = (chosen & POSITION_MASK).astype(jnp.int32)
+    return parents, jnp.minimum(parents[..., None] * BLOCK + jnp.arange(BLOCK), POSITION_MASK + 1)
+
+
+def _all_distances(tiles: jax.Array, queries: jax.Array, scan: Scan) -> jax.Array:
+    distances = _tile_distances(tiles, queries, scan).swapaxes(0, 1).reshape(len(queries), -1)
+    return _narrow(distances, queries.shape[1])
+
+
+def _block_minima(tiles: jax.Array, queries: jax.Array, scan: Scan) -> jax.Array:
+    """[tiles, queries, block]."""
+    return _narrow(_tile_distances(tiles, queries, scan).min(axis=3), queries.shape[1])
+
+
+def _first_keys(
+    tiles: jax.Array, count: Any, queries: jax.Array, span: int, scan: Scan
+) -> tuple[jax.Array, Any]:
+    """Keys of all codes, blocks or tiles, as `span` says; and the blocks' minima."""
+    minima = None
+    if span == 1:
+        least = _all_distances(tiles, queries, scan)
+    else:
+        minima = jax.lax.optimization_barrier(_block_minima(tiles, queries, scan))
+        least = minima.min(axis=2) if span == TILE else minima
+        least = least.swapaxes(0, 1).reshape(len(queries), -1)
+    return _keys(least, jnp.arange(least.shape[1])[None], span, count), minima
+
+
+def _block_keys(minima: jax.Array, count: Any, chosen: jax.Array) -> jax.Array:
+    tile, blocks = _parents(chosen)
+    query = jnp.arange(len(chosen))[:, None]
+    return _keys(minima.at[tile, query].get(mode="clip"), blocks, BLOCK, count)
+
+
+def _code_keys(tiles: jax.Array, count: Any, queries: jax.Array, chosen: jax.Array) -> jax.Array:
+    block, positions = _parents(chosen)
+    rows, words = tiles.reshape(-1, BLOCK), queries.shape[1]
+    first_row = block // BLOCK * (words * BLOCK) + block % BLOCK
+    codes = rows.at[first_row[..., None] + BLOCK * jnp.arange(words)].get(mode="clip")
+    return _keys(_count_differences(codes, queries[:, None, :, None], axis=2), positions, 1, count)
+
+
+def _descend(
+    compile: Callable[[Any], Any],
+    smallest: Callable[[Any, int], Any],
+    tiles: jax.Array,
+    count: Any,
+    queries: Any,
+    k: int,
+    scan: Scan,
+) -> Any:
+    size = len(tiles) * TILE
+    # A level pays only if it rules most of its items out.
+    span = next((span for span in (TILE, BLOCK) if 3 * k * span <= size), 1)
+    keys, minima = compile(_first_keys)(tiles, count, queries, span=span, scan=scan)
+    if span == TILE:
+        keys = compile(_block_keys)(minima, count, smallest(keys, k))
+    if span >= BLOCK:
+        keys = compile(_code_keys)(tiles, count, queries, smallest(keys, k))
+    return smallest(keys, min(k, size))
+
+
+@functools.cache
+def _compiled(function: Any) -> Any:
+    settings = {"span", "scan", "k"} & set(function.__annotations__)
+    return devices.kernel(function, static_argnames=sorted(settings))
+
+
+def _partition(keys: jax.Array, k: int) -> np.ndarray:
+    return np.partition(np.asarray(keys), k - 1, axis=1)[:, :k]
+
+
+def select_on_host(tiles: jax.Array, count: Any, queries: Any, k: int, scan: Scan) -> np.ndarray:
+    """The k least keys of each query, unordered. NumPy's SIMD selection beats XLA's on a CPU."""
+    keys: np.ndarray = _descend(_compiled, _partition, tiles, count, queries, k, scan)
+    return keys
+
+
+def _select_on_device(tiles: jax.Array, count: Any, queries: Any, k: int, scan: Scan) -> jax.Array:
+    """The same keys from one compiled program, with no trip to the host."""
+
+    def smallest(keys: jax.Array, k: int) -> jax.Array:
+        return ~jax.lax.top_k(~keys, k)[0]
+
+    keys: jax.Array = _descend(lambda step: step, smallest, tiles, count, queries, k, scan)
+    return keys
+
+
+select_on_device = _compiled(_select_on_device)
+block_minima = _compiled(_block_minima)
+all_distances = _compiled(_all_distances)
