@@ -1,7 +1,7 @@
 """Frame features of a collection of videos, with a record of how they were made."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from vhash_jax.labels import Labels
 
 FORMAT = storage.Format("features file", 1)
 _BLOCK_VALUES = 2**24
+_SPILL_BYTES = 2**31
 
 
 @dataclass(frozen=True)
@@ -176,17 +177,26 @@ class Features:
 
 def allocate(rows: int, dim: int) -> np.ndarray:
     """An empty float32 array, backed by a nameless file when it is too large for memory."""
-    if 4 * rows * dim <= 8 * storage.IN_MEMORY_BYTES:
+    if 4 * rows * dim <= _SPILL_BYTES:
         return np.empty((rows, dim), np.float32)
+    # Real blocks, not a sparse file: a full disk must fail here and not as a bus error.
+    zeros = (np.zeros((block.stop - block.start, dim), np.float32) for block in _blocks(rows, dim))
+    return stack_rows(zeros, dim)
+
+
+def stack_rows(parts: Iterable[np.ndarray], dim: int) -> np.ndarray:
+    """Float32 [rows, dim] arrays joined, in a nameless file if they are too large for memory."""
     folder = storage.cache_root()
     with storage.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as file:
-            # Real blocks, not a sparse file: a full disk must fail here and not as a bus error.
-            for block in _blocks(rows, dim):
-                file.write(bytes(4 * dim * (block.stop - block.start)))
-            file.flush()
-            return np.memmap(file, np.float32, "r+", shape=(rows, dim))
+            for part in parts:
+                file.write(np.ascontiguousarray(part, np.float32).data)
+            size = file.tell()
+            file.seek(0)
+            if size <= _SPILL_BYTES:
+                return np.fromfile(file, np.float32).reshape(-1, dim)
+            return np.memmap(file, np.float32, "r+").reshape(-1, dim)
 
 
 def _blocks(rows: int, dim: int) -> Iterator[slice]:

@@ -1,0 +1,93 @@
+"""Features of a whole collection, wherever it is kept."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from vhash_jax import datasets, devices, ragged, storage
+from vhash_jax.errors import Error, VideoError, VideoWarning
+from vhash_jax.extraction.extractor import Extractor
+from vhash_jax.features import Features, Recipe, stack_rows
+from vhash_jax.progress import progress
+
+
+def extract(
+    source: Any,
+    backbone: str | None = None,
+    frames: int | str | None = None,
+    every: float | None = None,
+    *,
+    labels: Any = None,
+    weights: storage.PathLike | None = None,
+) -> Features:
+    """Decode videos and run a frozen network on their frames.
+
+    Results are cached, so a repeated or interrupted call redoes nothing. A video that cannot be
+    read is left out with a `VideoWarning`.
+
+    Args:
+        source: a folder (class folders give labels), a video, a list of videos, or "tfds:NAME".
+        backbone: one of `backbones.names()`. Add ":flow" for optical flow; join several with "+".
+        frames: how many frames to take, evenly spread in time, or "all".
+        every: instead, the seconds between frames.
+        labels: a table of videos and their labels.
+        weights: a folder with the backbone's weights, in place of the download.
+    """
+    return _extract(source, labels, Extractor(backbone, frames, every, weights))
+
+
+def load_features(
+    data: Any, like: Recipe | None = None, *, labels: Any = None, **settings: Any
+) -> Features:
+    """The features in a file, or those of videos, with `settings` as for `extract`.
+
+    With `like`, they are made as that recipe says, or checked to fit it.
+    """
+    if not isinstance(data, Features) and not datasets.is_feature_source(data):
+        extractor = Extractor(**settings) if like is None else Extractor.like(like, **settings)
+        return _extract(data, labels, extractor)
+    features = data if isinstance(data, Features) else datasets.read_features(data, labels)
+    for name in ("backbone", "frames", "every"):
+        wanted, used = settings.get(name), getattr(features.recipe, name)
+        if features.recipe.backbone and wanted is not None and wanted != (used or "all"):
+            raise Error(f"{data} was made with {name}={used}, not {wanted}; extract it again.")
+    if like is not None:
+        like.check_accepts(features.recipe)
+    return features
+
+
+def _extract(source: Any, labels: Any, extractor: Extractor) -> Features:
+    collection = datasets.load(source, labels)
+    videos = collection.videos
+    for name, reason in collection.skipped:
+        warnings.warn(f"Skipped {name}: {reason}", VideoWarning, stacklevel=3)
+    host, hosts = devices.host()
+    if hosts > 1:
+        # Each host fills the shared cache with its share; then all read the whole from it.
+        share = [videos[i] for i in range(host, len(videos), hosts)]
+        for _ in progress(extractor.run(share), "Extracting", total=len(share), unit="video"):
+            pass
+        devices.wait_for_hosts("extracted")
+
+    counts, failures = np.zeros(len(videos), np.int64), []
+
+    def readable() -> Any:
+        results = progress(extractor.run(videos), "Extracting", total=len(videos), unit="video")
+        for number, result in enumerate(results):
+            if isinstance(result, VideoError):
+                failures.append(result)
+                if len(videos) > 1:
+                    warnings.warn(f"Skipped {result}", VideoWarning, stacklevel=5)
+            else:
+                counts[number] = len(result)
+                yield result
+
+    values = stack_rows(readable(), extractor.recipe.dim)
+    kept = np.flatnonzero(counts)
+    if len(failures) == len(videos) == 1:
+        raise failures[0]
+    if len(kept) == 0:
+        raise Error(f"None of the {len(videos)} videos could be read.")
+    offsets = ragged.offsets_of(counts[kept])
+    return Features(values, offsets, collection.catalog.take(kept), extractor.recipe)
