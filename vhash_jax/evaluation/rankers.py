@@ -58,12 +58,13 @@ def _count(
     itself: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """How many videos, and how many relevant ones, lie at each distance from each query."""
-    size = histograms.count(queries, database.packed)
+    compiled = len(queries) * len(database) >= histograms.WORTH_COMPILING
+    size = histograms.count(queries, database.packed, compiled)
     hits = np.zeros_like(size)
     own_is_relevant = np.zeros(len(queries), bool)
     for classes, group in alike(wanted):
         relevant = members.of(*classes)
-        hits[group] = histograms.count(queries[group], database.packed.take(relevant, axis=0))
+        hits[group] = histograms.count(queries[group], database.packed.take(relevant, 0), compiled)
         if itself[group].max() >= 0:
             own_is_relevant[group] = np.isin(itself[group], relevant)
     inside = np.flatnonzero(itself >= 0)
