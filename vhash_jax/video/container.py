@@ -1,0 +1,90 @@
+"""Opening a video file, and nothing that only poses as one."""
+
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+
+from vhash_jax import limits
+from vhash_jax.errors import VideoError
+from vhash_jax.video import truncation
+from vhash_jax.video.images import check_picture_size
+
+# FFmpeg also has demuxers that follow playlists to other files and that draw text as video.
+_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,rm,mxf,nut,dv,wtv,ivf,gif,apng,yuv4mpegpipe,"
+    "h264,hevc,m4v,mpegvideo,obu"
+)
+_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": _FORMATS, "fflags": "-genpts"}
+# Decoders compare this with a picture's padded size.
+_DECODER_OPTIONS = {"max_pixels": str(limits.MAX_PICTURE_PIXELS * 9 // 8)}
+_STILLS = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+
+
+class VideoFile:
+    """An open file and its main video stream. One thread uses it at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.container = _open(path)
+        try:
+            self.stream = _main_stream(self.container)
+        except VideoError:
+            self.close()
+            raise
+        self.codec = self.stream.codec_context
+        self.codec.options = dict(_DECODER_OPTIONS)
+        self.format: str = self.container.format.name.partition(",")[0]
+        self.tick = float(self.stream.time_base)
+        self.read_error: str | None = None
+
+    def packets(self) -> Iterator[av.Packet]:
+        """The video's packets from the present position, as far as they can be read."""
+        try:
+            yield from (packet for packet in self.container.demux(self.stream) if packet.size)
+        except av.FFmpegError as error:
+            self.read_error = error.strerror
+
+    def seek(self, ticks: int) -> bool:
+        """Go to a keyframe at or before `ticks`, if the container can."""
+        try:
+            self.container.seek(ticks, stream=self.stream)
+        except av.FFmpegError:
+            return False
+        return True
+
+    def close(self) -> None:
+        self.container.close()
+
+
+def _open(path: Path) -> Any:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise VideoError("it is a folder" if path.is_dir() else "it is not a regular file")
+        if status.st_size == 0:
+            raise VideoError("the file is empty")
+        return av.open(path.absolute(), container_options=_OPTIONS, options=_DECODER_OPTIONS)
+    except av.FFmpegError as error:
+        if isinstance(error, PermissionError):
+            raise VideoError(error.strerror) from error
+        if truncation.is_cut_short(path):
+            raise VideoError("the file is truncated, and its index or header is lost") from error
+        raise VideoError("it is not a video, or its header is damaged") from error
+
+
+def _main_stream(container: Any) -> Any:
+    streams = [stream for stream in container.streams.video if not stream.disposition & _STILLS]
+    if not streams:
+        raise VideoError("it has no video stream")
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
+        raise VideoError("FFmpeg has no decoder for its video stream")
+    main = max(streams, key=lambda stream: (stream.frames != 1, stream.width * stream.height))
+    check_picture_size(main.width, main.height)
+    for stream in container.streams:
+        if stream is not main:
+            stream.discard = av.stream.Discard.all
+    return main

@@ -1,0 +1,110 @@
+"""The videos in a folder, as people keep them."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from vhash_jax.errors import Error
+from vhash_jax.storage import PathLike
+
+ENDINGS = frozenset(
+    ".264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m1v .m2t .m2ts "
+    ".m2v .m4v .mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogg .ogm .ogv .qt .rm .rmvb "
+    ".tod .ts .vob .webm .wmv .wtv .xvid .y4m".split()
+)
+# What archivers, file servers and Windows leave among people's files.
+_SYSTEM_FOLDERS = frozenset(
+    {"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """What a folder holds. Names are relative to it, with forward slashes; iterating gives paths.
+
+    Attributes:
+        names: the videos, sorted.
+        skipped: (name, reason) for all that may be or hold a video, but is left out.
+        unreadable: those of the skipped names whose content is unknown. What was once in or under
+            them may well still exist.
+        ignored: files that are not videos by their ending, and hidden and system entries.
+    """
+
+    folder: Path
+    names: list[str] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        return [self.folder / name for name in self.names]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.paths)
+
+
+def find_videos(folder: PathLike) -> Found:
+    """Find videos by their ending, at any depth and through links, without opening any."""
+    found = Found(Path(folder))
+    visited: dict[tuple[int, int], str] = {}
+    # Links wait until all real folders are done, so that a video keeps its real name.
+    folders, links = [""], deque[str]()
+    while folders or links:
+        name = folders.pop() if folders else links.popleft()
+        path = found.folder / name
+        try:
+            status = path.stat()
+            first = visited.setdefault((status.st_dev, status.st_ino or hash(path.resolve())), name)
+            if first != name:
+                found.skipped.append((name, f"it is the same folder as {first or path.resolve()}"))
+                continue
+            if name and path.is_symlink() and found.folder.resolve().is_relative_to(path.resolve()):
+                found.skipped.append((name, "it links to a folder above this one"))
+                continue
+            with os.scandir(path) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except OSError as error:
+            if not name:
+                raise Error(f"Cannot read the folder {folder}: {error.strerror}.") from error
+            _note_unreadable(found, name, f"the folder cannot be read: {error.strerror}")
+            continue
+        prefix = f"{name}/" if name else ""
+        for entry in entries:
+            if _sort_entry(found, entry, prefix + entry.name):
+                (links if entry.is_symlink() else folders).append(prefix + entry.name)
+    for names in (found.names, found.skipped, found.unreadable, found.ignored):
+        names.sort()
+    return found
+
+
+def has_video_ending(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in ENDINGS
+
+
+def _sort_entry(found: Found, entry: os.DirEntry[str], name: str) -> bool:
+    """Record a file, or return True for a folder to look into."""
+    try:
+        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+            found.ignored.append(name)
+        elif entry.is_file():
+            (found.names if has_video_ending(entry.name) else found.ignored).append(name)
+        elif entry.is_dir():
+            return True
+        else:
+            entry.stat()  # Fails for a broken link, which may lead to a disk that is unplugged.
+            found.skipped.append((name, "it is not a regular file"))
+    except OSError as error:
+        _note_unreadable(found, name, f"the link cannot be followed: {error.strerror}")
+    return False
+
+
+def _note_unreadable(found: Found, name: str, reason: str) -> None:
+    found.skipped.append((name, reason))
+    found.unreadable.append(name)
