@@ -1,5 +1,6 @@
 """Opening a video file, and nothing that only poses as one."""
 
+import math
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -82,9 +83,13 @@ def _main_stream(container: Any) -> Any:
     streams = [stream for stream in streams if stream.codec_context is not None]
     if not streams:
         raise VideoError("FFmpeg has no decoder for its video stream")
-    main = max(streams, key=lambda stream: (stream.frames != 1, stream.width * stream.height))
-    check_picture_size(main.width, main.height)
+    main = max(streams, key=lambda stream: (stream.frames != 1, math.prod(_size(stream))))
+    check_picture_size(*_size(main))
     for stream in container.streams:
         if stream is not main:
             stream.discard = av.stream.Discard.all
     return main
+
+
+def _size(stream: Any) -> tuple[int, int]:
+    return stream.codec_context.width, stream.codec_context.height

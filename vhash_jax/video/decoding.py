@@ -139,7 +139,7 @@ class Decoder:
             for run in runs:
                 keyframe = np.searchsorted(timeline.keyframes, _first_time(run), side="right") - 1
                 entry = timeline.packet_numbers[keyframe] if keyframe >= 0 else 0
-                packets = (packet for number, packet in numbered if number >= entry)  # noqa: B023
+                packets = (packet for number, packet in numbered if number >= entry)
                 yield from self._run(file, packets, run, thin)
 
     def _in_parallel(self, runs: list[Wanted], thin: bool) -> Iterator[Shown]:

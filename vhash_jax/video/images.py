@@ -1,12 +1,14 @@
 """Still pictures: reading, resizing and the limit on their size."""
 
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from vhash_jax import limits
 from vhash_jax.errors import VideoError
 from vhash_jax.storage import PathLike
+from vhash_jax.video.sources import naming
 
 IMAGE_ENDINGS = frozenset({".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 # Pillow knows more, and hands some of them to other programs.
@@ -15,21 +17,25 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 
 def read_image(path: PathLike) -> np.ndarray:
     """A picture file as upright uint8 RGB."""
+    with naming(path):
+        return decode_image(Path(path))
+
+
+def decode_image(file: Path | IO[bytes]) -> np.ndarray:
     from PIL import Image, ImageOps
 
     Image.init()
     try:
-        with Image.open(Path(path), formats=[f for f in _FORMATS if f in Image.OPEN]) as image:
+        with Image.open(file, formats=[f for f in _FORMATS if f in Image.OPEN]) as image:
             check_picture_size(*image.size)
             upright = ImageOps.exif_transpose(image)
             if upright.mode.startswith("I;16"):  # Pillow would clip these levels, not scale them.
                 upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
             return np.array(upright.convert("RGB"))
     except Image.UnidentifiedImageError as error:
-        raise VideoError(f"Cannot read {path}: it is not a picture.") from error
-    except (OSError, SyntaxError, ValueError, VideoError, Image.DecompressionBombError) as error:
-        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
-        raise VideoError(f"Cannot read {path}: {reason}.") from error
+        raise VideoError("it is not a picture") from error
+    except (SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise VideoError(str(error).rstrip(".")) from error
 
 
 def check_picture_size(width: int, height: int) -> None:

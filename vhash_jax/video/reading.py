@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from vhash_jax.errors import VideoError, VideoWarning
 from vhash_jax.storage import PathLike
 from vhash_jax.video.images import check_picture_size, resized, shrunk
 from vhash_jax.video.sampling import Sampling, check_frame_count, check_range, clip_range, slack
-from vhash_jax.video.sources import InMemory
+from vhash_jax.video.sources import InMemory, naming
 
 MAX_CLIP_BYTES = 2**32
 
@@ -84,7 +84,7 @@ def iter_frames(
     check_range(start, end)
     if short_side is not None:
         limits.check_count("short_side", short_side)
-    with _naming(source):
+    with naming(source):
         if isinstance(source, InMemory):
             yield from _memory_frames(source, sampling, start, end, short_side, following)
         else:
@@ -125,23 +125,13 @@ def probe(path: PathLike) -> Info:
     """Measure a video from its packets and its first frame, whatever its header claims."""
     from vhash_jax.video import container, decoding, pictures, timeline
 
-    with _naming(path), closing(container.VideoFile(Path(path))) as file:
+    with naming(path), closing(container.VideoFile(Path(path))) as file:
         line = timeline.survey(file)
         first = next(decoding.Decoder(file, line).in_order([line.start])).frame
         width, height = pictures.Painter(first, file.stream.sample_aspect_ratio, None).size(first)
         duration = (line.end - line.start) * file.tick
         codec = file.codec.codec.canonical_name
         return Info(duration, width, height, line.frames / duration, codec, file.format)
-
-
-@contextmanager
-def _naming(source: object) -> Iterator[None]:
-    """Turn the reason that a video cannot be read into a sentence that names it."""
-    try:
-        yield
-    except (OSError, VideoError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise VideoError(f"Cannot read {source}: {reason}.") from error
 
 
 def _file_frames(

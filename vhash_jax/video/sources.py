@@ -1,10 +1,13 @@
 """Where a video's frames come from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+
+from vhash_jax.errors import VideoError
 
 
 @dataclass(frozen=True)
@@ -26,3 +29,13 @@ class InMemory:
 
 
 Source = Path | InMemory
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Turn the bare reason that a source cannot be read into a sentence that names it."""
+    try:
+        yield
+    except (OSError, VideoError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise VideoError(f"Cannot read {source}: {reason}.") from error

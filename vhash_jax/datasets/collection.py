@@ -1,0 +1,80 @@
+"""The videos that a folder, a list or a TFDS name stands for."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from vhash_jax.catalog import Catalog
+from vhash_jax.datasets import tfds
+from vhash_jax.datasets.annotating import annotate, catalog_in
+from vhash_jax.datasets.published import find_listing
+from vhash_jax.datasets.text import some
+from vhash_jax.errors import Error
+from vhash_jax.storage import PathLike
+from vhash_jax.video import InMemory, Source, find_videos
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """Videos and what is known of them. None has been opened yet.
+
+    Attributes:
+        skipped: (name, reason) for what a folder holds that may be a video, but is left out.
+        unreadable: those of the skipped names whose content is unknown, rather than gone.
+    """
+
+    catalog: Catalog
+    videos: Sequence[Source]
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.catalog)
+
+
+def load(source: PathLike | Iterable[PathLike | InMemory], labels: Any = None) -> Collection:
+    """Find videos and their labels.
+
+    Args:
+        source: a folder (plain, of class folders, or a published data set with its lists), one
+            video, a list of videos, or "tfds:NAME".
+        labels: anything that `annotate` takes, in place of the labels that the source has.
+    """
+    if isinstance(source, str) and source.startswith(tfds.PREFIX):
+        collection = Collection(*tfds.read(source.removeprefix(tfds.PREFIX)))
+    elif isinstance(source, str | os.PathLike):
+        collection = _at(source)
+    else:
+        collection = _listed([source] if isinstance(source, InMemory) else source)
+    return replace(collection, catalog=annotate(collection.catalog, labels))
+
+
+def _at(source: PathLike) -> Collection:
+    path = Path(source)
+    if source == "" or not os.path.lexists(path):
+        raise Error(f"There is no file or folder {str(source)!r}.")
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises without permission)
+        return Collection(Catalog((path.name,)), [path])
+    found = find_videos(path)
+    listing = find_listing(path, found.ignored)
+    if not found.names:
+        detail = (
+            f" It has the lists of {listing.name}; put the videos there too." if listing else ""
+        )
+        if found.skipped:
+            detail += f" Skipped: {some([f'{name} ({why})' for name, why in found.skipped])}."
+        raise Error(f"There are no videos in {path}.{detail}")
+    catalog = catalog_in(listing, found.names)
+    return Collection(catalog, found.paths, found.skipped, found.unreadable)
+
+
+def _listed(sources: Any) -> Collection:
+    try:
+        videos = [video if isinstance(video, InMemory) else Path(video) for video in sources]
+    except TypeError as error:
+        raise Error("Videos must be a folder, a file, a list of files or tfds:NAME.") from error
+    if not videos:
+        raise Error("The list of videos is empty.")
+    return Collection(Catalog(tuple(map(str, videos))), videos)

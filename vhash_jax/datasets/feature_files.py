@@ -1,0 +1,243 @@
+"""Features from a file: ours, or made elsewhere."""
+
+import os
+import re
+import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vhash_jax import limits, ragged, storage
+from vhash_jax.catalog import Catalog
+from vhash_jax.datasets import arrays, folders
+from vhash_jax.datasets.annotating import catalog_in
+from vhash_jax.datasets.arrays import Stored
+from vhash_jax.datasets.published import find_listing
+from vhash_jax.datasets.stored_labels import (
+    ID_NAMES,
+    LABEL_NAMES,
+    label_rows,
+    numbered,
+    read_labels,
+)
+from vhash_jax.errors import Error
+from vhash_jax.features import FORMAT, Features, Recipe, allocate
+from vhash_jax.video import find_videos
+from vhash_jax.video.finding import has_video_ending
+
+_FEATURE_NAMES = ("features", "feature", "feats", "feat", "fea", "embeddings", "x", "data")
+_CCV_HISTOGRAMS = re.compile(r"(SIFT|STIP|MFCC)-(train|test)Feature\.txt", re.IGNORECASE)
+_CCV_DEFAULT = "SIFT-trainFeature.txt"
+_BLOCK_VALUES = 2**24
+
+
+def is_feature_source(source: Any) -> bool:
+    """Whether `source` holds features, for `read_features`, rather than videos, for `load`."""
+    if isinstance(source, Features):
+        return True
+    if not isinstance(source, str | os.PathLike) or source == "":
+        return False
+    path = Path(source)
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises without permission)
+        return _holds_only_features(path)
+    if path.suffix.lower() in arrays.ENDINGS or _CCV_HISTOGRAMS.fullmatch(path.name):
+        return True
+    # Our own files may have any name, and a damaged one should be refused as what it is.
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(4) == b"PK\x03\x04"
+    return False
+
+
+def read_features(source: storage.PathLike | Features, labels: Any = None) -> Features:
+    """Read features, whoever made them. docs/data.md describes the layouts.
+
+    Args:
+        source: our features file; an .npy, .npz, .h5 or .mat file; a folder with an .npy for each
+            video; or CCV's histograms.
+        labels: anything that `annotate` takes, or a file with one label for each row.
+    """
+    features = source if isinstance(source, Features) else _read(Path(source))
+    return replace(features, catalog=label_rows(features.catalog, labels))
+
+
+def _read(path: Path) -> Features:
+    if path.is_dir():
+        features = _from_folder(path)
+    elif _CCV_HISTOGRAMS.fullmatch(path.name):
+        features = _from_ccv(path)
+    elif path.suffix.lower() not in arrays.ENDINGS or _is_ours(path):
+        return Features.load(path)
+    else:
+        with arrays.open_arrays(path, "features file") as stored:
+            features = _from_arrays(path, stored)
+    features.check_finite()
+    return features
+
+
+def _is_ours(path: Path) -> bool:
+    if path.suffix.lower() != ".npz":
+        return FORMAT.is_archive(path)
+    with storage.reading(path, "features file"), zipfile.ZipFile(path) as archive:
+        return "vhash.json" in archive.namelist()
+
+
+def _holds_only_features(folder: Path) -> bool:
+    seen = False
+    for _, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        if any(has_video_ending(name) and not name.startswith(".") for name in names):
+            return False
+        seen = seen or _CCV_DEFAULT in names or any(name.endswith(".npy") for name in names)
+    return seen and not find_videos(folder)  # The quick walk follows no links.
+
+
+def _from_arrays(path: Path, stored: dict[str, Stored]) -> Features:
+    id_key, label_key = arrays.named(stored, ID_NAMES), arrays.named(stored, LABEL_NAMES)
+    ids = None if id_key is None else tuple(arrays.as_texts(stored[id_key].read()))
+    rest = {key: array for key, array in stored.items() if key not in (id_key, label_key)}
+    tables = [key for key, array in rest.items() if len(array.shape) > 1]
+    key = arrays.named(rest, _FEATURE_NAMES)
+    if key is None and len(rest) == 1 and not has_video_ending(only := next(iter(rest))):
+        key = only
+    elif key is None and len(tables) == 1 and len(rest) > 1:
+        key = tables[0]
+    if key is not None:
+        count = len(ids) if ids else None
+        if count is None and label_key is not None:
+            count = _label_count(stored[label_key].shape, stored[key].shape)
+        values, counts = _stacked(path, stored[key], count)
+        catalog = Catalog(ids or numbered(len(counts)))
+    elif rest and id_key is None and label_key is None and _are_videos(list(rest.values())):
+        names = sorted(rest, key=_natural)
+        values, counts = _joined(path, names, [rest[name] for name in names])
+        catalog = folders.catalog_of(names)
+    else:
+        raise Error(
+            f"{path} holds {arrays.describe(stored)}. Name the features' array 'features', "
+            "or store one array of one width for each video and nothing else."
+        )
+    if label_key is not None:
+        catalog = replace(catalog, labels=read_labels(stored[label_key], len(catalog)))
+    return _features(values, counts, catalog)
+
+
+def _label_count(labels: tuple[int, ...], features: tuple[int, ...]) -> int | None:
+    """How many videos the labels are for, if the features have an axis of that length."""
+    ends = (*features[:1], *features[-1:])
+    return next((end for end in ends if end in labels), None)
+
+
+def _are_videos(stored: list[Stored]) -> bool:
+    return len({array.shape[-1:] for array in stored}) == 1
+
+
+def _natural(name: str) -> list[Any]:
+    """Sorts video 2 before video 10, as labels that are given in order expect."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", name))]
+
+
+def _stacked(path: Path, stored: Stored, count: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """From [videos, dim], [videos, frames, dim] or MATLAB's cell array with a matrix a video."""
+    source = stored.open()
+    if source.dtype == object and path.suffix.lower() == ".mat":
+        cells = [Stored(np.shape(cell), 0, cell.view) for cell in source.ravel()]
+        return _joined(path, numbered(len(cells)), cells)
+    if len(source.shape) not in (2, 3) or 0 in source.shape:
+        raise Error(
+            f"{path}: features must be shaped [videos, dim] or [videos, frames, dim], "
+            f"not {list(source.shape)}."
+        )
+    if source.shape[0] != count == source.shape[-1]:
+        source = source[...].T
+    videos, *middle, dim = source.shape
+    frames = middle[0] if middle else 1
+    _check_numbers(path, source.dtype)
+    values = _allocate(videos * frames, dim)
+    step = max(1, _BLOCK_VALUES // (frames * dim))
+    for start in range(0, videos, step):
+        _store(values[start * frames : (start + step) * frames], source[start : start + step])
+    return values, np.full(videos, frames)
+
+
+def _joined(
+    path: Path, names: Sequence[str], stored: Sequence[Stored]
+) -> tuple[np.ndarray, np.ndarray]:
+    """From one array a video, each [frames, dim] or [dim]."""
+    for name, array in zip(names, stored, strict=True):
+        if len(array.shape) not in (1, 2) or array.shape[-1] != stored[0].shape[-1]:
+            raise Error(
+                f"{path}: each video needs [frames, dim] or [dim] of one width, but {name} is "
+                f"{list(array.shape)} and the first is {list(stored[0].shape)}."
+            )
+        if 0 in array.shape:
+            raise Error(f"{path}: {name} is empty.")
+    counts = np.array([array.shape[0] if len(array.shape) == 2 else 1 for array in stored])
+    offsets = ragged.offsets_of(counts)
+    values = _allocate(offsets[-1], stored[0].shape[-1])
+    for video, array in enumerate(stored):
+        frames = array.read()
+        _check_numbers(path, frames.dtype)
+        _store(values[offsets[video] : offsets[video + 1]], frames)
+    return values, counts
+
+
+def _from_folder(folder: Path) -> Features:
+    files = find_videos(folder).ignored
+    if histograms := [name for name in files if Path(name).name == _CCV_DEFAULT]:
+        return _from_ccv(folder / histograms[0])
+    names = [name for name in files if name.endswith(".npy") and Path(name).name[0] != "."]
+    if not names:
+        raise Error(f"There are no features in {folder}.")
+    stored = []
+    for name in names:
+        with arrays.open_arrays(folder / name, "features file") as file:
+            stored.append(file[""])
+    values, counts = _joined(folder, names, stored)
+    return _features(values, counts, catalog_in(find_listing(folder, files), names))
+
+
+def _from_ccv(path: Path) -> Features:
+    """The training and the test histograms of one kind, with the lists that name their rows."""
+    listing = None
+    for folder in (path.absolute().parent, path.absolute().parent.parent):
+        lists = (file for depth in ("*.txt", "*/*.txt") for file in folder.glob(depth))
+        names = [file.relative_to(folder).as_posix() for file in lists]
+        if (listing := find_listing(folder, names)) and listing.name == "CCV":
+            break
+    else:
+        raise Error(f"{path} needs CCV's trainVidID.txt and its other lists beside it.")
+    kind = path.name.partition("-")[0]
+    parts = []
+    for role in ("train", "test"):
+        part = path.with_name(f"{kind}-{role}Feature.txt")
+        with storage.reading(part, "table of histograms"), part.open(encoding="utf-8-sig") as file:
+            parts.append(np.loadtxt(file, np.float32, ndmin=2))
+        listed = np.count_nonzero(listing.catalog.splits["1"] == folders.ROLES[role])
+        if parts[-1].shape != (listed, parts[0].shape[1]):
+            raise Error(f"{part} is {list(parts[-1].shape)}, but CCV lists {listed} {role} videos.")
+    return _features(np.concatenate(parts), np.ones(len(listing.catalog), int), listing.catalog)
+
+
+def _features(values: np.ndarray, counts: np.ndarray, catalog: Catalog) -> Features:
+    return Features(values, ragged.offsets_of(counts), catalog, Recipe((values.shape[1],)))
+
+
+def _allocate(rows: int, dim: int) -> np.ndarray:
+    limits.check_count("The feature width", dim, high=limits.MAX_FEATURE_WIDTH)
+    return allocate(int(rows), dim)
+
+
+def _check_numbers(path: Path, dtype: np.dtype) -> None:
+    if dtype.kind not in "biuf":
+        raise Error(f"{path}: features must be real numbers, not {dtype}.")
+
+
+def _store(target: np.ndarray, values: np.ndarray) -> None:
+    with np.errstate(over="ignore"):  # What overflows is reported as infinity, by its video.
+        target[:] = np.reshape(values, target.shape)

@@ -1,0 +1,38 @@
+"""Text files of lists and tables, and how messages point into them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from vhash_jax.errors import Error
+
+MAX_TEXT_BYTES = 2**30
+_EXAMPLES = 5
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with "\\n" for any line ending."""
+    advice = 'Save it as UTF-8 text (in a spreadsheet, "CSV UTF-8").'
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise Error(f"{path} is above the limit of {MAX_TEXT_BYTES >> 30} GiB for a list.")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise Error(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Error(f"{path}, line {line}: this is not UTF-8. {advice}") from error
+    if "\0" in text:
+        raise Error(f"{path} is not UTF-8 text. {advice}")
+    return text
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Each line's number and text, without the blank rows that editors and spreadsheets leave."""
+    lines = (line.strip().strip(",;").strip() for line in read_text(path).split("\n"))
+    return [(number, line) for number, line in enumerate(lines, 1) if line]
+
+
+def some(items: Sequence[str]) -> str:
+    """The first few items, and how many more there are."""
+    more = f" and {len(items) - _EXAMPLES:,} more" if len(items) > _EXAMPLES else ""
+    return ", ".join(items[:_EXAMPLES]) + more
