@@ -1,6 +1,15 @@
 from . import protocols as protocols
+from .assessment import assess_codes as assess_codes
+from .assessment import assess_method as assess_method
+from .experiment import Benchmark as Benchmark
+from .experiment import Entry as Entry
+from .experiment import Experiment as Experiment
+from .experiment import Plot as Plot
+from .experiment import load_config as load_config
 from .metrics import Scoring as Scoring
 from .metrics import mean_average_precision as mean_average_precision
 from .metrics import measure as measure
 from .protocols import Protocol as Protocol
+from .runner import run as run
 from .splits import Split as Split
+from .supply import Supply as Supply

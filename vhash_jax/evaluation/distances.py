@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from vhash_jax import ragged
 from vhash_jax.codes import Codes
 from vhash_jax.errors import Error
 from vhash_jax.features import Features
+from vhash_jax.search import Index
+from vhash_jax.search.products import ProductScan, Vectors
 
 # From a slice of the queries to their distances [queries, database].
 Distances = Callable[[slice], np.ndarray]
-
-_BLOCK_VALUES = 2**22
 
 
 def check_comparable(queries: Any, database: Any) -> None:
@@ -33,24 +32,15 @@ def check_comparable(queries: Any, database: Any) -> None:
 
 
 def between(queries: Any, database: Any) -> Distances:
-    """Hamming distance of codes, or minus the cosine of features or the agreement with scores."""
+    """Hamming distance of codes, minus the cosine of features, or disagreement with scores."""
     if isinstance(queries, Codes):
-        from vhash_jax.search import Index
-
         index = Index(database)
         return lambda block: index.distances(queries[block])
     if isinstance(queries, Features):
         stored = _directions(database.means())
         return lambda block: -_directions(queries[block].means()) @ stored.T
-    sums, counts = _sign_sums(database), database.counts
-    step = max(1, _BLOCK_VALUES // database.bits)
-
-    def disagreement(block: slice) -> np.ndarray:
-        scores = _directions(queries[block])
-        parts = [scores @ sums[start : start + step].T for start in range(0, len(sums), step)]
-        return np.asarray(np.hstack(parts) / -counts)
-
-    return disagreement
+    products = ProductScan(database)
+    return lambda block: products.distances(Vectors.of_scores(_directions(queries[block])))
 
 
 def _directions(rows: np.ndarray) -> np.ndarray:
@@ -58,11 +48,3 @@ def _directions(rows: np.ndarray) -> np.ndarray:
     rows = rows.astype(np.float64)
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return np.asarray(np.rint(rows * (2**26 / np.where(lengths > 0, lengths, 1))))
-
-
-def _sign_sums(codes: Codes) -> np.ndarray:
-    """The sum of each video's codes, read as +-1."""
-    signs = 2 * codes.unpacked().view(np.int8) - 1
-    if codes.offsets is None:
-        return signs
-    return np.add.reduceat(signs, ragged.offsets_of(codes.counts)[:-1], dtype=np.int32)

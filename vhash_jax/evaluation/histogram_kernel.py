@@ -18,6 +18,7 @@ from vhash_jax import devices
 
 # A tile is _ROWS x _LANES codes. Its distances to _QUERIES queries stay in the cache.
 _ROWS, _LANES, _QUERIES, _TILES = 32, 128, 32, 32
+_SLAB = _TILES * _LANES  # The columns of one call.
 
 
 def count(queries: np.ndarray, codes: np.ndarray, copies: np.ndarray) -> np.ndarray:
@@ -31,9 +32,8 @@ def count(queries: np.ndarray, codes: np.ndarray, copies: np.ndarray) -> np.ndar
         chosen = np.flatnonzero(parities == parity)
         columns, worth = _columns(codes.take(chosen, axis=0), copies[chosen])
         above = sum(
-            _above_in_slab(blocks, columns[start:stop], worth[start:stop])
-            for start in range(0, len(worth), _TILES * _LANES)
-            for stop in [start + _TILES * _LANES]
+            _above_in_slab(blocks, columns[start : start + _SLAB], worth[start : start + _SLAB])
+            for start in range(0, len(worth), _SLAB)
         )
         total = _ROWS * worth.sum()
         halves = -np.diff(above, prepend=total, append=0)[: len(queries)]
@@ -61,21 +61,15 @@ def _columns(codes: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _above_in_slab(blocks: np.ndarray, columns: np.ndarray, worth: np.ndarray) -> np.ndarray:
     """`_above` for every block of queries, on one slab of a fixed shape."""
-    tiles = devices.pad_rows(columns, _TILES * _LANES).reshape(_TILES, _LANES, _ROWS, -1)
-    padded = devices.pad_rows(worth.astype(np.uint32), _TILES * _LANES).reshape(_TILES, _LANES)
+    tiles = devices.pad_rows(columns, _SLAB).reshape(_TILES, _LANES, _ROWS, -1)
+    padded = devices.pad_rows(worth.astype(np.uint32), _SLAB).reshape(_TILES, _LANES)
     used = np.int32(-(-len(worth) // _LANES))
     slab = jax.device_put((np.ascontiguousarray(tiles.transpose(0, 3, 2, 1)), padded, used))
     found = devices.in_parallel(lambda block: np.asarray(_above(block, *slab)), blocks)
     return np.concatenate(found, dtype=np.int64)
 
 
-@functools.partial(
-    jax.jit,
-    compiler_options={
-        "xla_cpu_prefer_vector_width": 512,
-        "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-    },
-)
+@functools.partial(devices.kernel, one_core=True)
 def _above(queries: jax.Array, tiles: jax.Array, worth: jax.Array, used: jax.Array) -> jax.Array:
     """[queries, b]: how many codes of the first `used` tiles have a halved distance above b."""
     bits = 8 * queries.shape[1]

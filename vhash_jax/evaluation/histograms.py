@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from vhash_jax.evaluation import histogram_kernel
+from vhash_jax.search.words import host_words
+
 # A job of fewer pairs ends in NumPy before XLA has compiled, or one call has laid out its tiles.
 WORTH_COMPILING = 2**27
 _WORTH_A_CALL = 2**20
@@ -14,12 +17,10 @@ def count(queries: np.ndarray, codes: np.ndarray, compiled: bool) -> np.ndarray:
     large = len(queries) * len(codes) >= _WORTH_A_CALL
     if not large:
         return _count_plainly(queries, codes, None)
-    queries, query_of = _distinct(queries, return_inverse=True)
-    codes, copies = _distinct(codes, return_counts=True)
+    queries, query_of = distinct(queries, return_inverse=True)
+    codes, copies = distinct(codes, return_counts=True)
     large = len(queries) * len(codes) >= _WORTH_A_CALL
     if compiled and large and codes.shape[1] <= _MAX_COMPILED_BYTES:
-        from vhash_jax.evaluation import histogram_kernel
-
         return histogram_kernel.count(queries, codes, copies)[query_of]
     return _count_plainly(queries, codes, copies)[query_of]
 
@@ -27,7 +28,7 @@ def count(queries: np.ndarray, codes: np.ndarray, compiled: bool) -> np.ndarray:
 def _count_plainly(queries: np.ndarray, codes: np.ndarray, copies: np.ndarray | None) -> np.ndarray:
     bins = 8 * codes.shape[1] + 1
     counts = np.zeros((len(queries), bins), np.int64)
-    asked, stored = _words(queries), _words(codes).T.copy()
+    asked, stored = host_words(queries), host_words(codes).T.copy()
     step = max(1, _BLOCK_PAIRS // max(len(codes), 1))
     for start in range(0, len(queries), step):
         block = asked[start : start + step]
@@ -40,13 +41,9 @@ def _count_plainly(queries: np.ndarray, codes: np.ndarray, copies: np.ndarray | 
     return counts
 
 
-def _words(packed: np.ndarray) -> np.ndarray:
-    spare = -packed.shape[1] % 8
-    return (np.pad(packed, ((0, 0), (0, spare))) if spare else packed).view(np.uint64)
-
-
-def _distinct(packed: np.ndarray, **wanted: bool) -> tuple[np.ndarray, np.ndarray]:
-    words = _words(packed)
-    keys = words if words.shape[1] == 1 else words.view(f"V{8 * words.shape[1]}")
+def distinct(packed: np.ndarray, **wanted: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The different codes, and the one array more that `wanted` asks of `np.unique`."""
+    words = host_words(packed)
+    keys = words if words.shape[1] == 1 else words.view(f"V{words[0].nbytes}")
     found, extra = np.unique(keys.ravel(), **wanted)  # type: ignore[call-overload]
     return found.view(np.uint8).reshape(len(found), -1)[:, : packed.shape[1]].copy(), extra

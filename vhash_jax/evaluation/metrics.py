@@ -101,7 +101,7 @@ def measure(
     depths = _curve_depths(len(codes), scoring.at)
     blocks = [_totals(ranking, scoring, depths) for ranking in rankings]
     totals = {name: sum(block[name] for block in blocks) for name in blocks[0]}
-    mean = {name: (total / len(queries)).tolist() for name, total in totals.items()}
+    mean = {name: np.divide(total, len(queries)).tolist() for name, total in totals.items()}
     at = int(np.searchsorted(depths, min(scoring.at, len(codes))))
     has_radius = isinstance(queries, Codes)
     return {
@@ -170,7 +170,7 @@ def _rank(
 def _warn_of_unanswerable(rankings: Iterator[Ranking], queries: int) -> Iterator[Ranking]:
     count = 0
     for ranking in rankings:
-        count += np.count_nonzero(ranking.relevant == 0)
+        count += int((ranking.relevant == 0).sum())
         yield ranking
     if count:
         warnings.warn(

@@ -1,6 +1,6 @@
 """Named protocols. Each fixes the split, the database, the cut-off, the denominator and ties."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,12 @@ class Protocol:
                 "different recordings."
             )
         return Split(train, queries, database)
+
+    def altered(self, **changes: Any) -> "Protocol":
+        """A copy with `changes`, whose name tells that it is no longer the named protocol."""
+        changed = replace(self, **changes)
+        name = self.name.removesuffix(" (altered)") + " (altered)"
+        return self if changed == self else replace(changed, name=name)
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "rule": self.rule()}

@@ -88,7 +88,8 @@ def _precision_sum(before: Any, earlier: Any, size: Any, hits: Any, seen: Any) -
     Place t is a hit with chance hits / size, and then has precision
     (earlier + 1 + (t - 1) slope) / (before + t) on average.
     """
-    slope = (hits - 1) / np.maximum(size - 1, 1)
+    # Any slope suits a group of one; with 1, a perfect ranking scores exactly 1.
+    slope = np.where(size > 1, (hits - 1) / np.maximum(size - 1, 1), 1)
     reciprocals = digamma(before + seen + 1) - digamma(before + 1)
     return hits / size * (slope * seen + (earlier + 1 - slope * (before + 1)) * reciprocals)
 

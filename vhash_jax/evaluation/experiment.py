@@ -1,0 +1,154 @@
+"""What a config describes: which methods to score, on what, and what to show of it."""
+
+import importlib.util
+import sys
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from vhash_jax import limits, storage
+from vhash_jax.errors import Error
+from vhash_jax.evaluation.protocols import Protocol
+
+# What a table or figure can show, with its heading. {at} and {radius} come from the protocol.
+METRICS = {
+    "map": "mAP",
+    "precision": "precision@{at}",
+    "recall": "recall@{at}",
+    "radius_precision": "precision within {radius}",
+    "radius_empty": "queries with nothing within {radius}",
+    "bit_balance": "bit balance",
+    "constant_bits": "constant bits",
+    "distinct_codes": "distinct codes",
+    "collisions": "collisions",
+    "codes_per_video": "codes a video",
+    "retrieval_seconds": "retrieval seconds",
+    "training_seconds": "training seconds",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a table.
+
+    Attributes:
+        method: a name that `vh.methods.get` knows, or the control "classifier" or "cosine".
+        label: the row's heading; by default the method's name.
+        settings: those of the method, apart from `bits`.
+        backbone: other features than the benchmark's.
+        by_scores: rank the stored bits by the query's real-valued scores, not by its code.
+        labelled: False withholds the training labels.
+        paper: published figures to show beside ours, as paper[benchmark label][metric][bits].
+    """
+
+    method: str
+    label: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    backbone: str | None = None
+    by_scores: bool = False
+    labelled: bool = True
+    paper: Mapping[str, Mapping[str, Mapping[int, float]]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", self.label or self.method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Benchmark:
+    """A data set, the features taken from it, and a protocol.
+
+    Attributes:
+        dataset: the name by which `--data` supplies it.
+        backbone: None takes any features file, or the default backbone for a folder.
+        frames, every: as `vh.extract` takes them.
+        settings: by method name, the settings that suit this data. An entry's own come first.
+    """
+
+    label: str
+    dataset: str
+    protocol: Protocol
+    backbone: str | None = None
+    frames: int | Literal["all"] | None = None
+    every: float | None = None
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One row of panels for each benchmark, or for "bars" and "sweep" one panel.
+
+    Attributes:
+        kind: "precision" or "recall" against the number retrieved, "pr" for one against the
+            other, "bars" of a metric, or "sweep" for mAP against a setting of the entries.
+        of: the metric of "bars", or the setting of "sweep".
+        depth: the most videos retrieved that "precision" and "recall" show.
+    """
+
+    kind: Literal["precision", "recall", "pr", "bars", "sweep"]
+    of: str = ""
+    depth: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """Every entry on every benchmark, at every code length, for every seed.
+
+    Attributes:
+        seeds: each picks a split and starts the training. None takes each protocol's own.
+        pooled: unless None, this setting of every method that has it.
+        metrics: the table's columns, from `METRICS`.
+    """
+
+    title: str
+    benchmarks: tuple[Benchmark, ...]
+    entries: tuple[Entry, ...]
+    bits: tuple[int, ...] = (16, 32, 64)
+    seeds: tuple[int, ...] | None = None
+    pooled: bool | None = None
+    metrics: tuple[str, ...] = ("map",)
+    plots: tuple[Plot, ...] = ()
+
+    def __post_init__(self) -> None:
+        for bits in self.bits:
+            limits.check_count("bits", bits, high=limits.MAX_BITS)
+        for seed in self.seeds or ():
+            limits.check_count("A seed", seed, low=0, high=2**32 - 1)
+        if not isinstance(self.pooled, bool | None):
+            raise Error(f"pooled must be true, false or none, not {self.pooled!r}.")
+        for metric in (*self.metrics, *(plot.of for plot in self.plots if plot.kind == "bars")):
+            if not isinstance(metric, str) or metric not in METRICS:
+                raise Error(f"There is no metric {metric!r}. Choose from: {', '.join(METRICS)}.")
+        lists: dict[str, Any] = {
+            "benchmarks": [benchmark.label for benchmark in self.benchmarks],
+            "entries": [entry.label for entry in self.entries],
+            "bits": self.bits,
+            "metrics": self.metrics,
+            "seeds": (0,) if self.seeds is None else self.seeds,
+        }
+        for name, items in lists.items():
+            if not items or len(set(items)) < len(items):
+                raise Error(f"{name} must be one or more, all different, not {list(items)}.")
+
+
+def load_config(path: storage.PathLike) -> Experiment:
+    """Run a config file and return its `get_config()`. It may import the files beside it."""
+    file = Path(path).resolve()
+    spec = importlib.util.spec_from_file_location(f"vhash_config_{file.stem}", file)
+    if not file.is_file() or spec is None or spec.loader is None:
+        raise Error(f"{path} is not a config: expected a .py file that defines get_config().")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(file.parent))
+    try:
+        spec.loader.exec_module(module)
+        experiment = module.get_config()
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        where = "".join([f", line {f.lineno}" for f in frames if f.filename == str(file)][-1:])
+        raise Error(f"The config {path}{where} failed: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(file.parent))
+    if not isinstance(experiment, Experiment):
+        raise Error(f"get_config() of {path} must return a vh.evaluation.Experiment.")
+    return experiment
