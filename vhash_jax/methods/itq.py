@@ -24,13 +24,13 @@ class ITQ(FrameMethod):
 
     name = "itq"
     rounds: int = 50
-    samples: int = 50_000
+    samples: int = 32_768
 
     def learn(self, train: Features, run: Run) -> Params:
         rng = run.rng()
         params = {"mean": linear.mean_frame(train)}
         rows = linear.sample_rows(len(train.values), max(self.samples, 1), rng)
-        x = linear.standardise(params, train.values[rows])
+        x = linear.standard_frames(params, train, rows)
         axes, _ = linear.principal_axes(x, self.bits, rng)
         rotation = linear.quantising_rotation(x @ axes, self.bits, rng, self.rounds)
         return {**params, "weights": axes @ rotation}

@@ -31,6 +31,14 @@ def sample_rows(count: int, limit: int, rng: np.random.Generator) -> np.ndarray:
     return np.arange(count) if count <= limit else np.sort(rng.choice(count, limit, replace=False))
 
 
+def standard_frames(params: Params, train: Features, rows: np.ndarray) -> np.ndarray:
+    """`standardise(params, train.values[rows])`, with no copy but the result."""
+    x = np.take(train.values, rows, axis=0).view(np.ndarray)
+    x -= params["mean"]
+    x /= np.sqrt(np.maximum(np.vecdot(x, x), 1e-30))[:, None]
+    return x
+
+
 def principal_axes(
     x: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -41,10 +49,12 @@ def principal_axes(
     width = count + max(32, count // 2)
     rows, dim = x.shape
     if min(rows, dim) > 4 * width:
-        # Subspace iteration (Halko et al. 2011) finds a few axes without the dim x dim covariance.
+        # Subspace iteration (Halko et al. 2011) finds a few axes and needs no dim x dim matrix.
         basis = rng.standard_normal((dim, width), np.float32)
+        # With few columns, forming it once is still cheaper than ten passes over x.
+        scatter = x.T @ x if dim < min(rows, 16 * width) else None
         for _ in range(5):
-            basis = np.linalg.qr(x.T @ (x @ basis))[0]
+            basis = np.linalg.qr(x.T @ (x @ basis) if scatter is None else scatter @ basis)[0]
     elif rows < dim:
         basis = np.linalg.qr(x.T)[0]
     else:
@@ -72,3 +82,16 @@ def quantising_rotation(
         left, _, right = np.linalg.svd(v.T @ corners, full_matrices=False)
         rotation = left @ right
     return rotation
+
+
+def ridge(x: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
+    """The W [dim, columns] that minimises |xW - y|^2 + penalty |W|^2."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    wide = len(x) < x.shape[1]
+    gram = x @ x.T if wide else x.T @ x
+    # The floor keeps a tiny penalty from drowning in float32's rounding.
+    gram[np.diag_indices_from(gram)] += max(penalty, 1e-6 * float(np.trace(gram)))
+    y = y.astype(np.float32)
+    solution = cho_solve(cho_factor(gram.T, overwrite_a=True), y if wide else x.T @ y)
+    return np.asarray(x.T @ solution if wide else solution)

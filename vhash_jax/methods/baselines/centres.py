@@ -1,0 +1,62 @@
+"""The training that CSQ and OrthoHash share: frames are drawn towards fixed class centres."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+
+from vhash_jax.features import Features
+from vhash_jax.methods import linear, training
+from vhash_jax.methods.baselines.base import Baseline
+from vhash_jax.methods.method import FrameMethod
+from vhash_jax.methods.run import Params, Run
+
+_EPOCHS = 50
+_FEWEST_STEPS = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class CentreMethod(Baseline, FrameMethod):
+    """Trained with AdamW on one random frame from each of `batch` random videos.
+
+    Attributes:
+        steps: None takes 50 passes over the videos, and at least 300 steps.
+    """
+
+    needs_labels = True
+    may_be_zero = ("weight_decay", "quantisation", "margin")
+    steps: int | None = None
+    batch: int = 128
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.0
+
+    def descend(
+        self,
+        train: Features,
+        run: Run,
+        params: Params,
+        targets: Callable[[np.ndarray], np.ndarray],
+        terms: Callable[[Params, jax.Array, jax.Array, jax.Array], jax.Array],
+    ) -> Params:
+        """Minimise `terms` of `project`'s scores; `targets` gives theirs for a batch of videos."""
+        import optax
+
+        counts = train.counts
+
+        def sample(step: int) -> tuple[np.ndarray, np.ndarray]:
+            rng = run.rng(step)
+            videos = rng.integers(len(train), size=self.batch)
+            return train.offsets[videos] + rng.integers(counts[videos]), targets(videos)
+
+        objective = training.Objective(
+            table=train.values,
+            sample=sample,
+            forward=self.project,
+            terms=terms,
+            fixed={"mean": linear.mean_frame(train)},
+        )
+        steps = self.steps or max(_FEWEST_STEPS, _EPOCHS * len(train) // self.batch)
+        schedule = optax.cosine_decay_schedule(self.learning_rate, steps)
+        optimiser = optax.adamw(schedule, weight_decay=self.weight_decay)
+        return training.minimise(objective, params, optimiser, steps, run)
