@@ -1,0 +1,80 @@
+"""Edited copies of JHMDB and UCF101 clips, made once with ffmpeg and kept in the user's cache."""
+
+import random
+import subprocess
+from pathlib import Path
+
+from benchmarks.timing import data_folder
+from vhash_jax import storage
+
+_HALVED = "scale=trunc(iw/4)*2:trunc(ih/4)*2"
+_CAPTION = (
+    "drawtext=text='Best moments, part 2':fontsize=h/11:fontcolor=white:box=1:boxcolor=black@0.6"
+    ":boxborderw=4:x=(w-tw)/2:y=h*0.84"
+)
+_COLOUR = "hue=h=30:s=1.3,eq=brightness=0.06:contrast=1.1:gamma=1.15"
+
+# ffmpeg filters; {quarter} and {half} are those parts of the clip's duration.
+EDITS = {
+    "re-encoded": "null",
+    "halved": _HALVED,
+    "letterboxed": "pad=iw:trunc(ih*2/3)*2:0:(oh-ih)/2",
+    "cropped": "crop=trunc(iw*0.45)*2:trunc(ih*0.45)*2",
+    "mirrored": "hflip",
+    "captioned": _CAPTION,
+    "colour-shifted": _COLOUR,
+    "sped-up": "setpts=PTS/1.25,fps=source_fps",
+    "trimmed": "trim=start={quarter}:duration={half},setpts=PTS-STARTPTS",
+    "cropped-each-side": "crop=trunc(iw*0.4)*2:trunc(ih*0.4)*2",
+    "cropped-off-centre": "crop=trunc(iw*0.45)*2:trunc(ih*0.45)*2:0:0",
+    "reposted": f"fps=15,hflip,{_COLOUR},{_CAPTION},pad=trunc(iw*2/3)*2:ih:(ow-iw)/2:0,{_HALVED}",
+}
+# The peers are run on these; the other edits are harder variants.
+COMMON_EDITS = tuple(EDITS)[:9]
+_CLIPS = {"tuning": 60, "scoring": 100}
+
+
+def folder() -> Path:
+    return storage.cache_root() / "benchmark-copies"
+
+
+def clips(part: str) -> list[Path]:
+    """All clips of every third class for "tuning", and of the other classes for "scoring"."""
+    classes = sorted(
+        p for name in ("jhmdb", "ucf101") for p in data_folder().glob(f"{name}/videos/*")
+    )
+    chosen = [path for n, path in enumerate(classes) if (n % 3 == 0) == (part == "tuning")]
+    return sorted(clip for path in chosen for clip in path.iterdir())
+
+
+def originals(part: str) -> list[Path]:
+    """The clips that have copies."""
+    return sorted(random.Random(0).sample(clips(part), _CLIPS[part]))
+
+
+def copies_of(clip: Path) -> dict[str, Path]:
+    """The clip under each edit."""
+    target = folder() / clip.stem
+    if not target.exists():
+        unfinished = target.with_name(f".{target.name}")
+        unfinished.mkdir(parents=True, exist_ok=True)
+        seconds, outputs = duration(clip), []
+        for name, edit in EDITS.items():
+            outputs += ["-vf", edit.format(quarter=seconds / 4, half=seconds / 2)]
+            outputs += [*encoder(35 if name == "re-encoded" else 26), unfinished / f"{name}.mp4"]
+        ffmpeg("-i", clip, *outputs)
+        unfinished.rename(target)
+    return {name: target / f"{name}.mp4" for name in EDITS}
+
+
+def encoder(crf: int) -> list[str]:
+    return ["-an", "-c:v", "libx264", "-preset", "ultrafast", "-crf", str(crf), "-threads", "1"]
+
+
+def ffmpeg(*arguments: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, arguments)], check=True)
+
+
+def duration(path: Path) -> float:
+    entry = ["-show_entries", "format=duration", "-of", "csv=p=0"]
+    return float(subprocess.check_output(["ffprobe", "-v", "error", *entry, path]))

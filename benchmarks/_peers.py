@@ -1,0 +1,62 @@
+"""videohash and vPDQ behind one face: hash a file, and tell how far apart two hashes are.
+
+Both look at more frames than by default, which is one a second and too few for these clips.
+"""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import _copies
+
+
+class Peer(NamedTuple):
+    name: str
+    hash: Callable[[Path], list[str]]
+    distance: Callable[[np.ndarray, np.ndarray], float]
+
+    def remembered(self, path: Path) -> np.ndarray:
+        """The hashes of a file as uint64 [hashes, words], computed once."""
+        note = _copies.folder() / self.name / f"{path.parent.name}-{path.stem}.txt"
+        if not note.exists():
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(" ".join(self.hash(path)))
+        return np.array(
+            [np.frombuffer(bytes.fromhex(h), np.uint64) for h in note.read_text().split()]
+        )
+
+
+def _videohash(path: Path) -> list[str]:
+    from videohash2 import VideoHash
+
+    with tempfile.TemporaryDirectory() as folder:
+        found = VideoHash(path=str(path), storage_path=f"{folder}/", frame_interval=5)
+    return [f"{int(found.hash_hex, 16):016x}"]
+
+
+def _vpdq(path: Path) -> list[str]:
+    import vpdq
+
+    # Its authors advise dropping frames of a quality below 50.
+    return [f.hex for f in vpdq.computeHash(str(path), seconds_per_hash=0.1) if f.quality >= 50]
+
+
+def _bits_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(first[:, None] ^ second).sum(axis=2)
+
+
+def _frames_apart(first: np.ndarray, second: np.ndarray) -> float:
+    """The least frame distance at which 80% of one video's frames match the other's."""
+    if len(first) == 0 or len(second) == 0:
+        return np.inf
+    bits = _bits_apart(first, second)
+    return min(np.sort(side)[int(0.8 * (len(side) - 1))] for side in (bits.min(0), bits.min(1)))
+
+
+PEERS = (
+    Peer("videohash", _videohash, lambda first, second: _bits_apart(first, second).item()),
+    Peer("vPDQ", _vpdq, _frames_apart),
+)

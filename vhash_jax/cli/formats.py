@@ -1,0 +1,42 @@
+"""The output formats that `search` and `duplicates` share. All go to stdout."""
+
+import csv
+import json
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from vhash_jax.cli.terminal import printable
+
+
+def add_library(parser: ArgumentParser) -> None:
+    parser.add_argument("--library", required=True, metavar="DIR", help="the library's folder")
+
+
+def add_formats(parser: ArgumentParser, line: str) -> None:
+    group = parser.add_argument_group("output (default: a table)").add_mutually_exclusive_group()
+    for name, help in (
+        ("json", f"a JSON line {line}"),
+        ("csv", "CSV with a header"),
+        ("html", "a page with thumbnails that needs no other file"),
+    ):
+        group.add_argument(f"--{name}", dest="format", action="store_const", const=name, help=help)
+
+
+def print_json(records: Iterable[Mapping[str, Any]]) -> None:
+    for record in records:
+        print(json.dumps(record))
+
+
+def print_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet would run these as formulas; a leading quote keeps them text.
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)

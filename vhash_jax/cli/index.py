@@ -1,0 +1,57 @@
+"""`vhash index`: add videos to a library, or bring it up to date."""
+
+from argparse import ArgumentParser, Namespace
+
+from vhash_jax.cli import formats, options
+from vhash_jax.cli.terminal import say
+from vhash_jax.errors import Error
+from vhash_jax.library import Library
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        nargs="*",
+        metavar="DATA",
+        help="a folder of videos, a features file or tfds:NAME (default: all indexed before)",
+    )
+    formats.add_library(parser)
+    parser.add_argument("--model", help="a trained model; without it the library trains its own")
+    parser.add_argument(
+        "--folder-labels", action="store_true", help="train with the class folders as labels"
+    )
+    parser.add_argument(
+        "--retrain",
+        action="store_true",
+        help="train again now; with --model, switch every video to that model",
+    )
+    parser.add_argument(
+        "--forget",
+        action="store_true",
+        help="drop the videos of DATA from the library instead; no file is deleted",
+    )
+    options.add_extraction(parser)
+    options.add_method(parser)
+
+
+def run(arguments: Namespace) -> None:
+    settings = options.extraction(arguments)
+    library = Library(arguments.library, weights=settings.pop("weights", None))
+    if arguments.forget:
+        if not arguments.data:
+            raise Error("Name the videos or folders to forget.")
+        say(f"{sum(map(library.forget, arguments.data)):,} forgotten")
+        return
+    if arguments.folder_labels:
+        settings.setdefault("labels", True)
+    chosen = arguments.method != "default" or arguments.bits is not None or arguments.set
+    summary = library.index(
+        arguments.data or None,
+        arguments.model,
+        method=options.method(arguments) if chosen else None,
+        retrain=arguments.retrain,
+        seed=arguments.seed,
+        **settings,
+    )
+    renewed = "; all have new codes from a new model" if summary.retrained else ""
+    say(f"{summary}. {library.path} holds {len(library):,} videos{renewed}.")

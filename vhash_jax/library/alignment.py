@@ -1,0 +1,167 @@
+"""Whether two fingerprints show the same footage in the same order, and at what times."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vhash_jax.library import descriptors
+from vhash_jax.library.fingerprints import TICKS_PER_SECOND, Fingerprint
+
+Span = tuple[float, float]
+
+# How much of the shorter video the other must hold.
+MIN_OVERLAP = 0.9
+_SPEEDS = (1, *(s**power for s in (25 / 24, 1.1, 1.25, 1.5, 2) for power in (1, -1)))
+_MAX_LOOK_DISTANCE = 0.3
+_MAX_REFINED = 4096
+_MIRRORED_MOTION = np.packbits(descriptors.mirrored_motion(), bitorder="little").view("<u8")[0]
+
+
+class Alignment(NamedTuple):
+    """The best way to lay one video over another. Distances are shares of bits: 0.5 is chance.
+
+    Attributes:
+        first: the shared stretch in the first video, in seconds.
+        second: the same in the second.
+        look: how far apart the pictures are.
+        motion: how far apart their changes are.
+        moving: the seconds in which both move.
+        unlike: the share of the stretch in which they show different things.
+    """
+
+    first: Span
+    second: Span
+    look: float
+    motion: float
+    moving: float
+    unlike: float
+
+    @property
+    def distance(self) -> float:
+        """0 for identical footage, and at most 1 for a copy."""
+        trust = self.moving / (self.moving + 0.3)
+        scene = (self.look + trust * self.motion) / (0.14 + trust * 0.27)
+        # Another take from the same camera looks as close as any copy, but moves otherwise.
+        take = trust * self.motion / (0.085 + 0.25 * self.look)
+        return max(scene, take, self.unlike / 0.08)
+
+
+def align(first: Fingerprint, second: Fingerprint) -> Alignment | None:
+    """Try every start, the usual speeds and a mirror. None if the two look nothing alike."""
+    if (first.detail.look_ticks, first.ticks) < (second.detail.look_ticks, second.ticks):
+        found = align(second, first)
+        return found and found._replace(first=found.second, second=found.first)
+
+    # Looks alone rule out most placements; motion then picks among the rest.
+    step = max(1, first.detail.look_ticks // 4)
+    rough = _Placements.grid(first, second, step)
+    plain, mirrored = (_mean(distances, 0.5) for distances in rough.look_distances(8))
+    distances = np.minimum(plain, mirrored)
+    if distances.min(initial=1) > _MAX_LOOK_DISTANCE:
+        return None
+    order = np.argsort(distances, kind="stable")[:_MAX_REFINED]
+    order = order[distances[order] <= distances[order[0]] + 0.08]
+    fine = rough.take(order, (np.arange(2 * step) - step + 1) / 2)
+    for samples, kept in ((16, 16), (1024, 1)):
+        looks, motion = fine.look_distances(samples), fine.motion_distances(2 * samples)
+        costs = np.array(
+            [_mean(a, 0.5) + _mean(b, 0.25) for a, b in zip(looks, motion, strict=True)]
+        )
+        fine = fine.take(np.argsort(costs.min(axis=0), kind="stable")[:kept])
+    return fine.measured(mirror=int(costs.min(axis=1).argmin()))
+
+
+class _Placements(NamedTuple):
+    """In placement i, tick t of `coarse` is tick `offsets[i] + speeds[i] * t` of `fine`."""
+
+    coarse: Fingerprint
+    fine: Fingerprint
+    speeds: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def grid(cls, coarse: Fingerprint, fine: Fingerprint, step: int) -> "_Placements":
+        whole = fine.ticks / coarse.ticks
+        speeds = np.array([*_SPEEDS, whole] if 0.5 <= whole <= 2 else _SPEEDS)
+        offsets = []
+        for speed in speeds:
+            spare = fine.ticks - speed * coarse.ticks
+            overhang = (1 - MIN_OVERLAP) * min(fine.ticks, speed * coarse.ticks) + step / 2
+            low, high = (min(spare, 0) - overhang) / step, (max(spare, 0) + overhang) / step
+            offsets.append(step * np.arange(np.ceil(low), np.floor(high) + 1))
+        return cls(coarse, fine, speeds.repeat(list(map(len, offsets))), np.concatenate(offsets))
+
+    def take(self, chosen: np.ndarray, shifts: np.ndarray | tuple[float] = (0,)) -> "_Placements":
+        offsets = (self.offsets[chosen, None] + shifts).ravel()
+        return self._replace(speeds=self.speeds[chosen].repeat(len(shifts)), offsets=offsets)
+
+    def overlap(self) -> tuple[np.ndarray, np.ndarray]:
+        """In ticks of `coarse`."""
+        start, end = -self.offsets / self.speeds, (self.fine.ticks - self.offsets) / self.speeds
+        return start.clip(0, self.coarse.ticks), end.clip(0, self.coarse.ticks)
+
+    def look_distances(self, samples: int, shift: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        """[placements, samples], plain and mirrored; NaN where both are blank."""
+        ours, theirs = self.coarse.looks, self.fine.looks_over(self.coarse.detail.look_ticks)
+        here, there = self._rows(len(ours), len(theirs), samples, shift)
+        even, odd = (np.bitwise_count(ours[here, word] ^ theirs[there, word]) for word in (0, 1))
+        shown = ours.any(axis=1)[here], theirs.any(axis=1)[there]
+        unknown = np.where(shown[0] | shown[1], np.float32(0.5), np.float32(np.nan))
+        both, bits = shown[0] & shown[1], np.float32(descriptors.LOOK_BITS)
+        return (
+            np.where(both, (even + odd) / bits, unknown),
+            np.where(both, (even + (64 - odd)) / bits, unknown),
+        )
+
+    def motion_distances(self, samples: int) -> tuple[np.ndarray, np.ndarray]:
+        """[placements, samples], plain and mirrored; NaN where either is still."""
+        rows, words = len(self.coarse.motion), self.fine.motion
+        here, there = self._rows(rows, len(words), samples, -self.fine.ticks / len(words) / 2)
+        ours, before = self.coarse.motion[here], words[there]
+        after = words[np.minimum(there + 1, len(words) - 1)]
+        # Our moment falls between two of theirs. Only bits that hold throughout can be judged.
+        steady = ~(before ^ after) & np.uint64(2 ** (8 * self.coarse.detail.motion_bytes) - 1)
+        judged = np.bitwise_count(steady).astype(np.float32)
+        judged[(ours == 0) | (before == 0) | (after == 0) | (steady == 0)] = np.nan
+        return (
+            np.bitwise_count((ours ^ before) & steady) / judged,
+            np.bitwise_count((ours ^ before ^ _MIRRORED_MOTION) & steady) / judged,
+        )
+
+    def measured(self, mirror: int) -> Alignment:
+        """The verdict on the only placement."""
+        (start,), (end,) = self.overlap()
+        looks, motion = self.look_distances(4096)[mirror], self.motion_distances(4096)[mirror]
+        # A cut falls into different spans of two copies, so a neighbour may answer for a look.
+        window = self.coarse.detail.look_ticks
+        nearby = [self.look_distances(4096, shift)[mirror] for shift in (-window, window)]
+        unlike = np.where(np.isnan(looks), np.nan, np.fmin.reduce([looks, *nearby]) > 0.35)
+        there = (self.offsets + self.speeds * np.array([start, end])).clip(0) / TICKS_PER_SECOND
+        ticks = (end - start) * min(1, self.speeds[0])
+        return Alignment(
+            (float(start / TICKS_PER_SECOND), float(end / TICKS_PER_SECOND)),
+            (float(there[0]), float(there[1])),
+            look=float(_mean(looks, 0.5)[0]),
+            motion=float(_mean(motion, 0)[0]),
+            moving=float(np.isfinite(motion).mean() * ticks / TICKS_PER_SECOND),
+            unlike=float(_mean(unlike, 1)[0]),
+        )
+
+    def _rows(
+        self, ours: int, theirs: int, samples: int, shift: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of `coarse` spread over the overlap, and the rows of `fine` at their centres."""
+        span = self.coarse.ticks / ours
+        samples = min(samples, ours, int(2 * self.fine.ticks / span) + 1)
+        start, end = (edge[:, None] / span for edge in self.overlap())
+        first = np.minimum(start + 0.5, (start + end) / 2).astype(np.int32).clip(0, ours - 1)
+        count = np.maximum((end + 0.5).astype(np.int32) - first, 1)
+        here = first + count * np.arange(1, 2 * samples, 2) // (2 * samples)
+        ticks = self.offsets[:, None] + shift + (self.speeds * span)[:, None] * (here + 0.5)
+        return here, (ticks * (theirs / self.fine.ticks)).astype(np.int32).clip(0, theirs - 1)
+
+
+def _mean(values: np.ndarray, otherwise: float) -> np.ndarray:
+    """Each row's mean without its NaNs, or `otherwise` if it has nothing else."""
+    known = np.isfinite(values).sum(axis=1)
+    return np.where(known, np.nansum(values, axis=1) / np.maximum(known, 1), otherwise)

@@ -1,0 +1,30 @@
+"""The facts about a library that `vhash info` prints."""
+
+from typing import Any
+
+from vhash_jax import storage
+from vhash_jax.library.store import CATALOGUE, THUMBNAILS, Store
+
+
+def is_library(path: storage.PathLike) -> bool:
+    return Store(path).exists()
+
+
+def describe(path: storage.PathLike) -> dict[str, Any]:
+    """Plain values, read without JAX. The model's are missing while the library is empty."""
+    store = Store(path)
+    with store.catalogue() as catalogue:
+        (videos, seconds), model = catalogue.totals(), catalogue.state.model
+        facts: dict[str, Any] = {"videos": videos, "hours": round(seconds / 3600, 2)}
+        facts["sources"] = catalogue.places("source")
+    if model is not None:
+        facts |= {
+            "method": model.method,
+            "bits": model.bits,
+            "backbone": model.recipe.backbone,
+            "trained_on": model.trained_on,
+            "model": str(store.folder / model.folder_name),
+        }
+    for name, file in (("catalogue_bytes", CATALOGUE), ("thumbnail_bytes", THUMBNAILS)):
+        facts[name] = sum(found.stat().st_size for found in store.folder.glob(file))
+    return facts
