@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -255,6 +256,20 @@ def test_features_of_other_videos_are_not_compared(tmp_path):
         supply(TOY, "b")
 
 
+def test_a_folder_is_extracted_and_lends_its_labels_to_features_made_elsewhere(tmp_path):
+    names = ["cat/a.mp4", "dog/b.mp4"]
+    for shade, name in enumerate(names):
+        (tmp_path / "videos" / name).parent.mkdir(parents=True)
+        vh.video.write_video(tmp_path / "videos" / name, np.full((4, 32, 32, 3), 99 * shade, "u1"))
+    np.savez(tmp_path / "theirs.npz", features=np.eye(2), ids=["dog/b.avi", "cat/a.avi"])
+    supply = Supply(toy(), [tmp_path / "videos", tmp_path / "theirs.npz"])
+    benchmark = replace(TOY, backbone="vgg16", frames=2)
+    theirs, ours = supply(benchmark), supply(benchmark, "thumbnail")
+    assert theirs.dim == 2 and list(theirs.labels) == list(ours.labels) == ["dog", "cat"]
+    expected = vh.extract(tmp_path / "videos", "thumbnail", frames=2)[::-1]
+    assert np.array_equal(ours.values, expected.values)
+
+
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
 def test_every_config_names_real_methods_and_gives_its_command(path):
     experiment = load_config(path)
@@ -304,3 +319,14 @@ def test_a_broken_config_is_named(tmp_path, source, message):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(vh.Error, match=message):
         load_config(tmp_path / "mine.py")
+
+
+def test_the_examples_in_the_manual_run(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text()
+    script, config = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    DATA.save("features.npz")
+    exec(script, {})
+    Path("mine.py").write_text(config)
+    main.run(["run", "mine.py", "--data", "features.npz", "--set", "seeds=0"])
+    assert "failed" not in capsys.readouterr().out and Path("results/mine-pr.png").exists()

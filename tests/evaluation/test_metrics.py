@@ -164,6 +164,7 @@ CODES = vh.Codes.from_bits(np.eye(3))
         ((CODES.packed, CODES.packed, [0, 1, 2], [0, 1, 2]), {}, "from_packed"),
         ((CODES.packed, CODES, [0, 1, 2], [0, 1, 2]), {}, "from_packed"),
         ((np.full((1, 3), np.nan), CODES, [0], [0, 1, 2]), {}, "finite"),
+        ((np.eye(3), CODES, [0, 1, 2], [0, 1, 2]), {}, "bits, not scores"),
         ((CODES[:1], CODES, [0], [0, 1, 2]), {"k": 0}, "k must be"),
         ((CODES[:1], CODES, [0], [0, 1, 2]), {"ties": "random"}, "one of average"),
         ((CODES[:1], CODES, [0], [0, 1, 2]), {"denominator": "n"}, "one of relevant"),

@@ -13,7 +13,7 @@ from vhash_jax.features import Features
 from vhash_jax.methods import linear
 
 _MAX_AXES = 1024
-_VALIDATION_DRAWS = 4
+_VALIDATION_DRAWS = 6
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ def _best_linear_model(x: np.ndarray, classes: np.ndarray, held_out: list[np.nda
             if held.any()
         )
 
-    return max(candidates, key=correct).fit(x, classes)
+    # NumPy's and SciPy's thread pools spin against each other over these small products.
+    with import_extra("threadpoolctl", "research").threadpool_limits(1):
+        return max(candidates, key=correct).fit(x, classes)
 
 
 def _describer(train: Features) -> Callable[[Features], np.ndarray]:

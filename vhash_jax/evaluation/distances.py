@@ -27,6 +27,8 @@ def check_comparable(queries: Any, database: Any) -> None:
     elif isinstance(queries, np.ndarray) and queries.dtype.kind == "f":
         if queries.shape[1:] != (database.bits,) or not np.isfinite(queries).all():
             raise Error(f"Scores must be finite and shaped [queries, {database.bits}].")
+        if queries.any() and np.isin(queries, (0, 1)).all():
+            raise Error("These queries are 0/1 bits, not scores; see Codes.from_bits.")
     else:
         database.check_comparable(queries)
 

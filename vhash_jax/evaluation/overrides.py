@@ -1,6 +1,5 @@
 """Changes to an experiment, as `vhash run --set KEY=VALUE` makes them."""
 
-import json
 from dataclasses import fields, replace
 from typing import Any
 
@@ -19,6 +18,8 @@ KEYS = (
 def override(experiment: Experiment, key: str, value: Any) -> Experiment:
     """A copy with one change. Lists may be written [16, 32], or 16,32, or as their only item."""
     match key.split("."):
+        case ["seeds"] if value is None:
+            return replace(experiment, seeds=None)
         case ["bits" | "seeds" | "metrics"]:
             return _with(experiment, key, _items(value))
         case ["pooled"]:
@@ -45,7 +46,7 @@ def override(experiment: Experiment, key: str, value: Any) -> Experiment:
 def _items(value: Any) -> tuple[Any, ...]:
     if isinstance(value, str):
         parts = [part.strip() for part in value.strip("[]()").split(",") if part.strip()]
-        return tuple(json.loads(part) if part.isdecimal() else part for part in parts)
+        return tuple(int(part) if part.isdecimal() else part for part in parts)
     return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 

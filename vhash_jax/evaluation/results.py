@@ -56,8 +56,9 @@ class Summary:
         return cls(float(np.mean(values)), spread, len(values))
 
     def text(self, metric: str, digits: int = 3) -> str:
-        digits = _DIGITS.get(metric, digits)
-        numbers = (self.mean, self.spread) if self.spread else (self.mean,)
+        digits, numbers = _DIGITS.get(metric, digits), [self.mean]
+        if self.spread is not None and (digits or self.spread):
+            numbers.append(self.spread)
         return " ± ".join(f"{number:.{digits}f}" for number in numbers)
 
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
 from vhash_jax import datasets, extraction, storage
 from vhash_jax.catalog import Catalog
+from vhash_jax.datasets.matching import Matcher
 from vhash_jax.errors import Error
 from vhash_jax.evaluation.experiment import Benchmark, Experiment
 from vhash_jax.features import Features
@@ -108,20 +108,9 @@ def _is_sampled_for(benchmark: Benchmark, features: Features) -> bool:
     return recipe.backbone is None or asked in (made, (None, None))
 
 
-def _positions(of: Catalog, among: Catalog) -> list[Any]:
-    """Where each video stands in another catalog, or None. File endings may differ."""
-    places = {_stem(name): i for i, name in enumerate(among.ids)}
-    places |= {name: i for i, name in enumerate(among.ids)}
-    return [places.get(name, places.get(_stem(name))) for name in of.ids]
-
-
-def _stem(name: str) -> str:
-    return name.removesuffix(PurePosixPath(name).suffix)
-
-
 def _arranged_as(catalog: Catalog, features: Features) -> Features:
     if features.ids != catalog.ids:
-        places = _positions(catalog, features.catalog)
+        places = Matcher(features.ids).match(catalog.ids, [str(features.recipe)] * len(catalog))
         if None in places:
             raise Error(
                 f"The {features.recipe} lack the video {catalog.ids[places.index(None)]!r}, "

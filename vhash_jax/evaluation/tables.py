@@ -22,7 +22,9 @@ class Table:
 
     @property
     def header(self) -> list[str]:
-        flat = (f"{group} {part}".strip() for group, parts in self.groups for part in parts)
+        flat = (
+            f"{group}, {part}".removesuffix(", ") for group, parts in self.groups for part in parts
+        )
         return ["method", *flat]
 
 
@@ -112,6 +114,8 @@ def _conditions(results: Results, benchmark: Benchmark) -> Iterator[str]:
     yield f"Features: {first}.{exceptions}"
     spread = "Mean ± standard deviation over the seeds" if len(seeds) > 1 else "One run, with seed"
     yield f"{spread} {', '.join(seeds)}."
+    if lost := max(trial.metrics.get("unanswerable", 0) for trial in trials):
+        yield f"Up to {lost} queries have nothing to find in the database, and score 0."
     if any(benchmark.label in entry.paper for entry in results.experiment.entries):
         yield "In brackets: the paper's figure, from its own features and its own split."
     if any(trial.reconstructed for trial in trials):

@@ -12,8 +12,8 @@ from vhash_jax.evaluation.splits import Split, labels_of
 from vhash_jax.features import Features
 from vhash_jax.search import Index
 
-# A first search that took longer than this was not mostly compilation, and is not repeated.
-_WARM_UP_SECONDS = 5
+# A search is timed so many times, or for so long: a slow one is not mostly compilation.
+_TIMINGS, _TIMING_SECONDS = 5, 5.0
 
 
 def score_model(
@@ -62,5 +62,7 @@ def _retrieval_seconds(queries: Any, database: Codes, k: int) -> float:
         search(queries, k)
         return time.perf_counter() - start
 
-    first = timed()
-    return first if first > _WARM_UP_SECONDS else min(first, timed())
+    times = [timed()]
+    while len(times) < _TIMINGS and sum(times) < _TIMING_SECONDS:
+        times.append(timed())
+    return min(times)
