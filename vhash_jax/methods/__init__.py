@@ -3,6 +3,15 @@
 Importing a method's module registers it, so none may import a heavy library at its top.
 """
 
+from vhash_jax.methods.baselines import *  # noqa: F403
+from vhash_jax.methods.dch import DCH as DCH
+from vhash_jax.methods.dch import SMVH as SMVH
+from vhash_jax.methods.default import Default as Default
+from vhash_jax.methods.dvh import DVH as DVH
+from vhash_jax.methods.dvh import UnsupervisedDVH as UnsupervisedDVH
+from vhash_jax.methods.dvh_baselines import SingleFrame as SingleFrame
+from vhash_jax.methods.dvh_baselines import SingleTemporal as SingleTemporal
+from vhash_jax.methods.dvh_baselines import VideoLevel as VideoLevel
 from vhash_jax.methods.itq import ITQ as ITQ
 from vhash_jax.methods.method import FrameMethod as FrameMethod
 from vhash_jax.methods.method import Method as Method

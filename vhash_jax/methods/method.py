@@ -93,21 +93,7 @@ class Method:
             raise Error(f"Expected Features, not {type(train).__name__}; see Features.from_arrays.")
         if len(train) == 0:
             raise Error("There are no videos to train on.")
-        if not self.needs_labels:
-            return train
-        if train.labels is None or not train.labels.counts.any():
-            raise Error(
-                f"{self.name} needs labels: put the videos in one folder a class, or give a "
-                "label table. The methods 'default' and 'itq' work without labels."
-            )
-        if not train.labels.counts.all():
-            train = train[train.labels.counts > 0]
-        labels = labels_of(train).compact()
-        if len(labels.names) < 2:
-            raise Error(
-                f"{self.name} needs at least two classes, but the only one is {labels.names[0]!r}."
-            )
-        return train.with_labels(labels)
+        return labelled_part(train, self.name) if self.needs_labels else train
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +136,24 @@ class VideoMethod(Method):
         The real frames come first, and the result must not depend on the others.
         """
         return (frames * mask[..., None]).sum(axis=1) / mask.sum(axis=1, keepdims=True)
+
+
+def labelled_part(train: Features, method: str) -> Features:
+    """The videos that have a class, numbered by the classes that have a video: at least two."""
+    if train.labels is None or not train.labels.counts.any():
+        raise Error(
+            f"{method} needs labels: put the videos in one folder a class, or give a label "
+            "table. The methods 'default' and 'itq' work without labels."
+        )
+    if not train.labels.counts.all():
+        train = train[train.labels.counts > 0]
+    labels = labels_of(train).compact()
+    if len(labels.names) < 2:
+        raise Error(
+            f"{method} needs at least two classes, but the only one is {labels.names[0]!r}. "
+            "Add a class, or use the default method with use_labels=false."
+        )
+    return train.with_labels(labels)
 
 
 def labels_of(train: Features) -> Labels:

@@ -18,18 +18,16 @@ _FEWEST_STEPS = 300
 
 @dataclass(frozen=True, kw_only=True)
 class CentreMethod(Baseline, FrameMethod):
-    """Trained with AdamW on one random frame from each of `batch` random videos.
+    """Trained with Adam on one random frame from each of `batch` random videos.
 
     Attributes:
         steps: None takes 50 passes over the videos, and at least 300 steps.
     """
 
     needs_labels = True
-    may_be_zero = ("weight_decay", "quantisation", "margin")
     steps: int | None = None
     batch: int = 128
     learning_rate: float = 1e-3
-    weight_decay: float = 0.0
 
     def descend(
         self,
@@ -57,6 +55,5 @@ class CentreMethod(Baseline, FrameMethod):
             fixed={"mean": linear.mean_frame(train)},
         )
         steps = self.steps or max(_FEWEST_STEPS, _EPOCHS * len(train) // self.batch)
-        schedule = optax.cosine_decay_schedule(self.learning_rate, steps)
-        optimiser = optax.adamw(schedule, weight_decay=self.weight_decay)
+        optimiser = optax.adam(optax.cosine_decay_schedule(self.learning_rate, steps))
         return training.minimise(objective, params, optimiser, steps, run)

@@ -29,6 +29,7 @@ class CSQ(CentreMethod):
     """
 
     name = "csq"
+    may_be_zero = ("quantisation",)
     hidden: int = 256
     quantisation: float = 0.05
 

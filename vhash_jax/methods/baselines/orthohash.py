@@ -28,11 +28,16 @@ class OrthoHash(CentreMethod, LinearBaseline):
     Attributes:
         scale: multiplies the cosines.
         margin: is taken off the cosine to a video's own classes.
+        ridge: the weight of the squared length of a bit's weights after normalisation, which
+            plain weight decay cannot reach.
     """
 
     name = "orthohash"
+    may_be_zero = ("margin", "ridge")
     scale: float = 8.0
     margin: float = 0.2
+    ridge: float = 0.01
+    learning_rate: float = 3e-3
 
     def learn(self, train: Features, run: Run) -> Params:
         rng, labels = run.rng(), labels_of(train)
@@ -63,4 +68,5 @@ class OrthoHash(CentreMethod, LinearBaseline):
         cosines = linear.unit_rows(codes) @ linear.unit_rows(centres).T
         own = members[items]
         logs = jax.nn.log_softmax(self.scale * (cosines - self.margin * own))
-        return -jnp.sum(own * logs, axis=1) / own.sum(axis=1)
+        lengths = jnp.sum(params["weights"] ** 2, axis=0) / (scores.var(axis=0) + _EPSILON)
+        return self.ridge * lengths.mean() - jnp.sum(own * logs, axis=1) / own.sum(axis=1)

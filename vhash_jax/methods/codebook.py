@@ -1,0 +1,147 @@
+"""The discriminative codebook of Bian et al. 2021: one word a class, far apart, bits balanced."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vhash_jax.errors import Error
+from vhash_jax.labels import Labels
+
+_BLOCK = 1024
+_SWAP_BUDGET = 2**25
+
+
+class Codebook(NamedTuple):
+    """`words` is float32 +-1 [classes, bits]; `distance` is the least between any two of them."""
+
+    words: np.ndarray
+    distance: int
+
+    def targets(self, labels: Labels) -> np.ndarray:
+        """Each video's word; with several classes, the mean of their words."""
+        return np.asarray(labels.sparse() @ self.words / labels.counts[:, None], np.float32)
+
+
+def make_codebook(
+    classes: int, bits: int, rng: np.random.Generator, tolerance: int | None = None
+) -> Codebook:
+    """A codebook in which each bit is set for half the classes (to within one, if they are odd).
+
+    The paper draws words at random, which leaves them far closer than they need be. Here they
+    start from Hadamard codes, and swaps that keep the balance push the closest pairs apart.
+
+    Args:
+        tolerance: the paper's f. It is an error if two words end closer than bits / 2 - f.
+    """
+    candidates = [_spread(start, rng) for start in _starts(classes, bits, rng)]
+    best = max((Codebook(w, minimum_distance(w)) for w in candidates), key=lambda c: c.distance)
+    if tolerance is not None and best.distance < bits / 2 - tolerance:
+        raise Error(
+            f"The best codebook found for {classes} classes and {bits} bits keeps words "
+            f"{best.distance} bits apart, which needs a tolerance of at least "
+            f"{int(np.ceil(bits / 2 - best.distance))}, not {tolerance}."
+        )
+    return best
+
+
+def minimum_distance(words: np.ndarray) -> int:
+    bits = words.shape[1]
+    return int(bits - _closest(words).max(initial=-bits)) // 2
+
+
+def _closest(words: np.ndarray) -> np.ndarray:
+    """Each word's largest dot product with another."""
+    closest = np.empty(len(words), np.float32)
+    for start in range(0, len(words), _BLOCK):
+        dots = words[start : start + _BLOCK] @ words.T
+        np.fill_diagonal(dots[:, start:], -words.shape[1])
+        closest[start : start + _BLOCK] = dots.max(axis=1)
+    return closest
+
+
+def _starts(classes: int, bits: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Balanced codebooks to improve on."""
+    pairs = -(-classes // 2)
+    # A word and its complement balance every bit, whatever the words are.
+    halves = [_linear_code(pairs, bits, rng)]
+    if pairs <= (order := _hadamard_order(bits)) <= 2 * bits:
+        halves.append(_hadamard(order)[:pairs, :bits])
+    starts = [np.concatenate([half, -half])[:classes] for half in halves]
+    # With few classes, whole Hadamard columns keep words more than bits / 2 apart.
+    if (order := _hadamard_order(classes)) <= bits + 1:
+        columns = _hadamard(order)[:classes, 1:]
+        starts.append(_balanced(np.tile(columns, -(-bits // (order - 1)))[:, :bits], rng))
+    return starts
+
+
+def _linear_code(count: int, bits: int, rng: np.random.Generator) -> np.ndarray:
+    """A linear code, grown greedily to keep words far from each other and their complements."""
+    words = np.ones((1, bits), np.float32)
+    while len(words) < count:
+        offers = rng.choice(np.float32([-1, 1]), (256, bits))
+        overlap = np.abs(offers @ words.T).max(axis=1)
+        words = np.concatenate([words, words * offers[overlap.argmin()]])
+    return words[:count]
+
+
+def _hadamard_order(least: int) -> int:
+    """The smallest order, at least `least`, that `_hadamard` builds."""
+    return next(n for n in range(least, 2 * least + 2) if _hadamard_core(n) is not None)
+
+
+def _hadamard_core(order: int) -> int | None:
+    """1, or a prime p + 1 with p = 3 mod 4, that doubles up to `order`."""
+    prime = order - 1
+    if order == 1 or (prime % 4 == 3 and all(prime % d for d in range(3, int(prime**0.5) + 1))):
+        return order
+    return None if order % 2 else _hadamard_core(order // 2)
+
+
+def _hadamard(order: int) -> np.ndarray:
+    """A +-1 matrix with orthogonal rows and a first column of ones (Paley, then Sylvester)."""
+    core = _hadamard_core(order)
+    assert core is not None
+    matrix = np.ones((core, core), np.float32)
+    if core > 1:
+        residues = np.arange(core - 1)
+        is_square = np.isin(residues, residues[1:] ** 2 % (core - 1))
+        matrix[1:, 1:] = np.where(is_square[(residues[:, None] - residues) % (core - 1)], 1, -1)
+    while len(matrix) < order:
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]])
+    return matrix
+
+
+def _balanced(words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    words = words.copy()
+    for column in words.T:
+        excess = int(column.sum())
+        majority = np.flatnonzero(column == np.sign(excess))
+        column[rng.choice(majority, abs(excess) // 2, replace=False)] *= -1
+    return words
+
+
+def _spread(words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Swap one bit between two words while that lowers the sum of exp(dot) over all pairs."""
+    words = words.copy()
+    classes, bits = words.shape
+    if classes > _BLOCK:
+        return words
+    dots = (words @ words.T).astype(np.float64)
+    np.fill_diagonal(dots, -np.inf)
+    best, least_dot = words.copy(), dots.max()
+    for _ in range(min(10 * classes, _SWAP_BUDGET // (classes * (classes + bits)))):
+        weights = np.exp((dots - dots.max()) / 2)
+        word = rng.choice(classes, p=weights.sum(axis=1) / weights.sum())
+        # Flipping a bit moves each of that word's dots by 2, up or down.
+        change = (np.cosh(1) - 1) * weights.sum(axis=1, keepdims=True)
+        change = change - np.sinh(1) * words * (weights @ words)
+        total = np.where(words != words[word], change + change[word], np.inf)
+        other, bit = np.unravel_index(total.argmin(), total.shape)
+        if total[other, bit] < 0:
+            words[[word, other], bit] *= -1
+            for changed in (word, other):
+                dots[changed] = dots[:, changed] = words @ words[changed]
+                dots[changed, changed] = -np.inf
+            if dots.max() <= least_dot:
+                best, least_dot = words.copy(), dots.max()
+    return best

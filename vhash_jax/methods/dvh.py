@@ -1,0 +1,71 @@
+"""Deep Video Hashing (Liong et al. 2017), and a form of it that needs no labels."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from vhash_jax import limits
+from vhash_jax.features import Features
+from vhash_jax.methods import linear, units
+from vhash_jax.methods.method import WindowMethod
+from vhash_jax.methods.pairs import PairSampler, neighbour_pairs
+from vhash_jax.methods.registry import register
+from vhash_jax.methods.run import Params, Run
+from vhash_jax.methods.siamese import Siamese
+
+_NEIGHBOUR_POOL = 4096
+
+
+@register
+@dataclass(frozen=True, kw_only=True)
+class DVH(Siamese, WindowMethod):
+    """One code for each sliding window of frames, fused by a small network.
+
+    Attributes:
+        fusion: where frames are pooled. "lstm" and "conv" are the paper's future work.
+    """
+
+    name = "dvh"
+    fusion: Literal["early", "late", "slow", "lstm", "conv"] = "early"
+    pooling: Literal["mean", "max"] = "mean"
+    quantisation: float = 0.005
+
+    def head(self) -> Any:
+        from vhash_jax.methods.heads import HEADS
+
+        return HEADS[self.fusion](self.bits, self.pooling)
+
+    def draw_rows(self, train: Features, videos: np.ndarray, rng: np.random.Generator) -> Any:
+        frames = train.offsets[videos + 1] - train.offsets[videos]
+        starts = rng.integers(np.maximum(frames - self.window, 0) + 1)
+        return units.window_rows(train.offsets, videos, starts, self.window)
+
+    def project(self, params: Params, x: jax.Array) -> jax.Array:
+        return self.embed(params, x)
+
+
+@register
+@dataclass(frozen=True, kw_only=True)
+class UnsupervisedDVH(DVH):
+    """DVH in which a video's nearest neighbours by mean feature stand in for its class.
+
+    Attributes:
+        neighbours: how many; never more than a quarter of the videos.
+    """
+
+    name = "dvh-unsupervised"
+    needs_labels = False
+    neighbours: int = 10
+
+    def pair_sampler(self, train: Features, run: Run) -> PairSampler:
+        means = linear.standardise({"mean": linear.mean_frame(train)}, train.means())
+        pool = linear.sample_rows(len(means), _NEIGHBOUR_POOL, run.rng())
+        count = max(1, min(limits.check_count("neighbours", self.neighbours), len(pool) // 4))
+        candidates = means[pool].T
+        nearest = [
+            pool[np.argpartition(-block @ candidates, count - 1)[:, :count]]
+            for block in np.array_split(means, -(-len(means) // 1024))
+        ]
+        return neighbour_pairs(np.concatenate(nearest), self.pairs, run)
