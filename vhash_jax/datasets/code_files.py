@@ -82,13 +82,12 @@ def _as_codes(values: list[np.ndarray], bits: int | None) -> list[Codes]:
         any(part.max(initial=0) > 1 for part in values) or bits not in (None, values[0].shape[1])
     ):
         return [Codes.from_packed(part, bits) for part in values]
-    for part in values:
-        if part.dtype.kind in "iuf" and part.size and part.min() >= 0:
-            if not np.isin(part, (0, 1)).all():
-                raise Error(
-                    "These codes are neither 0/1 nor of both signs. Save packed codes as uint8, "
-                    "and threshold probabilities first."
-                )
+    numbers = [part for part in values if part.dtype.kind in "iuf" and part.size]
+    if any(part.min() >= 0 and not np.isin(part, (0, 1)).all() for part in numbers):
+        raise Error(
+            "These codes are neither 0/1 nor of both signs. Save packed codes as uint8, "
+            "and threshold probabilities first."
+        )
     return [Codes.from_bits(part) for part in values]
 
 

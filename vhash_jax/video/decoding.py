@@ -81,13 +81,17 @@ class Decoder:
         with closing(VideoFile(self._file.path)) as file:
             _use_threads(file, self._threads)
             frames = self._frames(file, self._timeline.clock.steady(file.packets()), strict=False)
-            yield from _pick(frames, wanted)
+            if (first := next(frames, None)) is None:
+                # A decoder that refuses a picture's size forgets it.
+                why = "" if self._pixels else "; they are damaged or above the limit on their size"
+                raise VideoError(f"none of its frames can be decoded{why}")
+            yield from _pick(first, frames, wanted)
             if self._pixels * self._timeline.frames <= SMALL_VIDEO_PIXELS:
                 deque(frames, maxlen=0)
 
     def _with_shortcuts(self, wanted: Wanted, following: bool) -> Iterator[Shown]:
         thin = not following and not isinstance(wanted, Span) and self._can_thin()
-        runs = [wanted] if isinstance(wanted, Span) else self._runs(wanted, thin)
+        runs: list[Wanted] = [wanted] if isinstance(wanted, Span) else self._runs(wanted, thin)
         if self._timeline.packet_numbers is not None:
             yield from self._by_skipping(runs, thin)
         elif len(runs) >= self._threads > 1 and all(map(_is_short, runs)):
@@ -175,14 +179,18 @@ class Decoder:
         self, file: VideoFile, packets: Iterator[av.Packet], run: Wanted, thin: bool
     ) -> Iterator[Shown]:
         file.codec.flush_buffers()
+        if (entry := next(packets, None)) is None:
+            raise _Unsure
+        packets = chain([entry], packets)
         if thin and not isinstance(run, Span):
             packets = _thinned(file, packets, run)
         frames = self._frames(file, packets, strict=True)
         # Frames that come out before the keyframe may refer to pictures that were not decoded.
-        first = next((timed for timed in frames if timed[1].key_frame), None)
+        # An edit list hides the keyframe itself.
+        first = next((timed for timed in frames if timed[1].key_frame or entry.is_discard), None)
         if first is None or first[0] > _first_time(run):
             raise _Unsure
-        yield from _pick(chain([first], frames), run)
+        yield from _pick(first, frames, run)
 
     def _frames(
         self, file: VideoFile, packets: Iterable[av.Packet], strict: bool
@@ -253,11 +261,8 @@ def _thinned(
         yield packet
 
 
-def _pick(frames: Iterator[_Timed], wanted: Wanted) -> Iterator[Shown]:
+def _pick(current: _Timed, frames: Iterator[_Timed], wanted: Wanted) -> Iterator[Shown]:
     """The first frame also stands for the time before it, and the last for the time after."""
-    current = next(frames, None)
-    if current is None:
-        raise VideoError("none of its frames can be decoded")
     done = 0
     for until, following in chain(frames, [(np.inf, None)]):
         shown = Shown(current[1], current[0], following)

@@ -38,7 +38,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """`pixels` is uint8 RGB [frames, height, width, 3]; `times` is each frame's start in seconds."""
+    """`pixels` is uint8 RGB [frames, height, width, 3]; `times` are their `Frame.time`s."""
 
     pixels: np.ndarray
     times: np.ndarray
@@ -104,7 +104,8 @@ def read_frames(
 
     If the picture changes size on the way, all frames get the size of the first.
     """
-    pixels, times = bytearray(), []
+    pixels = bytearray()
+    times: list[float] = []
     height = width = 0
     sampling = Sampling(frames, every)
     for frame in iter_frames(path, sampling, start=start, end=end, short_side=short_side):

@@ -52,6 +52,9 @@ class Clock:
             own: int | None = self.stamp(packet)
             time = end if own is None else own + offset
             if recent and not packet.is_discard:
+                # Program streams time only some frames, and FFmpeg's guesses between them stumble.
+                if self.jump < math.inf and not self.stamped and recent[0] < time <= latest:
+                    time = end
                 is_early = time < latest and (
                     packet.is_keyframe or (len(recent) == recent.maxlen and time < min(recent))
                 )
@@ -113,6 +116,8 @@ def _clock(file: VideoFile, head: list[av.Packet]) -> Clock:
     rate = file.stream.guessed_rate or file.stream.average_rate or 25
     shown = [packet.pts for packet in head if packet.pts is not None]
     stamped = file.format in _STORE_DISPLAY_TIMES and len(shown) == len(head)
+    if file.codec.reorder_depth and all(packet.pts == packet.dts for packet in head):
+        stamped = False  # Copied from a container without display times, such as AVI.
     return Clock(
         step=max(1, round(1 / float(rate) / file.tick)),
         stamped=stamped,

@@ -10,7 +10,7 @@ _EBML, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 
 
 def is_cut_short(path: Path) -> bool:
-    """True for an MP4, QuickTime, Matroska or AVI file that has lost its end."""
+    """True for an MP4, QuickTime, Matroska, FLV or AVI file that has lost its end."""
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(8)
@@ -19,6 +19,8 @@ def is_cut_short(path: Path) -> bool:
             return _mp4_is_cut(file, size)
         if head[:4] == _EBML:
             return _matroska_end(file) > size
+        if head[:3] == b"FLV":
+            return _flv_end(file) > size
         return head[:4] == b"RIFF" and _riff_end(file) > size + 1
 
 
@@ -52,6 +54,12 @@ def _ebml_size(file: BinaryIO) -> int:
     unknown = (1 << 7 * length) - 1
     size = int.from_bytes(first + file.read(length - 1)) & unknown
     return 0 if size == unknown else size
+
+
+def _flv_end(file: BinaryIO) -> float:
+    """The number that the opening metadata gives as "filesize", if it does."""
+    number = file.read(4096).partition(b"\x08filesize\x00")[2][:8]
+    return struct.unpack(">d", number)[0] if len(number) == 8 else 0
 
 
 def _riff_end(file: BinaryIO) -> int:

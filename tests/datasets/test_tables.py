@@ -1,0 +1,130 @@
+"""Label tables as people save them give what a clean one gives, or say what is wrong."""
+
+import pytest
+
+import vhash_jax as vh
+from vhash_jax.catalog import TEST, TRAIN, UNUSED
+from vhash_jax.datasets import read_label_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+IDS = ("a/one.mp4", "a/two words.mp4", "b/café.MOV")
+ROWS = "a/one.mp4,cat\na/two words.mp4,dog\nb/café.MOV,cat\n"
+CLEAN = "video,label\n" + ROWS
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, ids=IDS):
+        path = tmp_path / "labels.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_label_table(path, ids)
+
+    return read
+
+
+def each_row(template, header=""):
+    pairs = [row.split(",") for row in ROWS.splitlines()]
+    return header + "".join(template.format(*pair, n) + "\n" for n, pair in enumerate(pairs))
+
+
+SAME = {
+    "clean": CLEAN,
+    "no header": ROWS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
+    "spaces": ROWS.replace(",", "  "),
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "blank rows": CLEAN.replace("\n", "\n\n,\n"),
+    "title": "My labels, 2024\nmade on Tuesday\n\n" + CLEAN,
+    "title without header": "My labels\n" + ROWS,
+    "headings": " File Name , CLASS_NAME \n" + ROWS,
+    "unknown headings": "Datei,Klasse\n" + ROWS,
+    "repeated header": CLEAN + CLEAN,
+    "backslashes": CLEAN.replace("/", "\\"),
+    "quoted": each_row('"{0}", "{1}"'),
+    "padded": each_row(" ./{0} , {1} ,,"),
+    "label first": each_row("{1},{0}", "label,video\n"),
+    "more columns": each_row("{2},{0},3.5,{1},9", "id,path,seconds,label,class_id\n"),
+    "row numbers": each_row("{2},{0},{1}", ",clip,kind\n"),
+    "absolute": each_row("C:\\Users\\me\\{0},{1}"),
+    "names only": CLEAN.replace("a/", "").replace("b/", ""),
+    "no endings": CLEAN.replace(".mp4", "").replace(".MOV", ""),
+    "other case": CLEAN.replace(".MOV", ".mov").replace("one", "ONE"),
+    "split accents": CLEAN.replace("é", "e\u0301"),
+    "marks": "video,cat,dog\n" + ROWS.replace("cat", "1,0").replace("dog", "0,1"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_tables_as_people_save_them(read, name):
+    assert list(read(SAME[name]).labels) == ["cat", "dog", "cat"]
+
+
+@pytest.mark.parametrize("header", ["", "video,labels\n"])
+@pytest.mark.parametrize(
+    "cell", ["cat;pet", "cat | pet", '"cat, pet"', "cat,pet", "\"['cat', 'pet']\"", "cat\none,pet"]
+)
+def test_several_labels_a_video(read, header, cell):
+    labels = read(f"{header}one,{cell}\ntwo,dog\nthree,\n", ("one", "two", "three")).labels
+    assert list(labels) == [("cat", "pet"), ("dog",), ()]
+
+
+def test_numbers_are_one_class_however_a_spreadsheet_wrote_them(read):
+    ids = ("1.mp4", "2.mp4", "3.mp4")
+    assert list(read("label,video\n2,1\n2.0,2\nNA,3\n", ids).labels) == [2, 2, None]
+    assert list(read("label,video\n2,1\n2,2\n1,3\n", ids).labels) == [2, 2, 1]
+
+
+def test_splits_and_sources(read):
+    text = "video,label,Split,source\none,train,Train,x\ntwo,bus,test,x\nthree,bus,val,\n"
+    catalog = read(text, ("one", "two", "three"))
+    assert list(catalog.labels) == ["train", "bus", "bus"]
+    assert catalog.splits["1"].tolist() == [TRAIN, TEST, UNUSED]
+    assert catalog.sources == ("x", "x", "three")
+
+
+def test_one_file_name_in_two_folders(read):
+    ids = ("a/x.mp4", "b/x.mp4", "b/x.mov", "x.mp4")
+    assert list(read("b/x.mov,3\nx.mp4,4\nb/x.mp4,2\na/x.mp4,1\n", ids).labels) == [1, 2, 3, 4]
+    with pytest.raises(vh.Error, match=r"line 1: x.mp4 could be any of a/x.mp4, b/x.mp4"):
+        read("x.mp4,1\n", ids[:2])
+    with pytest.raises(vh.Error, match=r"line 2: both a/x.mp4 and b/x.mp4"):
+        read("a/x.mp4,1\nb/x.mp4,2\n", ["x.mp4"])
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [(CLEAN + "gone.mp4,cat\n", 5), ("gone.mp4,bird\n" + ROWS, 1), ("gone,cat\n" + ROWS, 1)],
+)
+def test_a_row_without_a_video_is_reported(read, text, line):
+    with pytest.warns(vh.VideoWarning, match=f"no video matches line {line} .'gone"):
+        assert list(read(text).labels) == ["cat", "dog", "cat"]
+
+
+def test_a_video_without_a_row_is_reported(read):
+    with pytest.warns(vh.VideoWarning, match="no row for new.mp4"):
+        assert list(read(CLEAN, (*IDS, "new.mp4")).labels) == ["cat", "dog", "cat", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("one", "oen"), r"line 2 \('a/oen.mp4'\), and no row names a/one.mp4"),
+        (CLEAN.replace("dog", "Cat"), "line 3: the label 'Cat' is spelled 'cat' on line 2"),
+        (CLEAN.replace("dog", '"dog'), "line 3: a quotation mark is not closed"),
+        (CLEAN.encode("cp1252"), "line 4: this is not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (each_row("{0},{1},big", "video,animal,size\n"), "line 1: several columns"),
+        (each_row("{0},{1},3.5"), "line 1: several columns"),
+        (each_row("{0},{1},later", "video,label,split\n"), "line 2: the split must be"),
+        (each_row("{1},{0},x", "label,video\n"), "line 2: there are more cells"),
+        ("video,label\nx.mp4,cat\n", "No row"),
+        ("video,label\n", "No row"),
+        ("one\ntwo words\ncafé\n", "no labels"),
+        ("\n\n", "is empty"),
+    ],
+)
+def test_what_is_wrong_is_named(read, text, message):
+    with pytest.raises(vh.Error, match=message):
+        read(text)
