@@ -1,11 +1,12 @@
 """Edited copies of JHMDB and UCF101 clips, made once with ffmpeg and kept in the user's cache."""
 
+import itertools
 import random
 import subprocess
 from pathlib import Path
 
 from benchmarks.timing import data_folder
-from vhash_jax import storage
+from vhash_jax import storage, video
 
 _HALVED = "scale=trunc(iw/4)*2:trunc(ih/4)*2"
 _CAPTION = (
@@ -78,3 +79,27 @@ def ffmpeg(*arguments: object) -> None:
 def duration(path: Path) -> float:
     entry = ["-show_entries", "format=duration", "-of", "csv=p=0"]
     return float(subprocess.check_output(["ffprobe", "-v", "error", *entry, path]))
+
+
+def compilation(part: str) -> Path:
+    """Ten minutes of UCF101 clips in a row, among them repeated takes of the same scenes."""
+    target = folder() / f"{part}-compilation.mp4"
+    if not target.exists():
+        chosen = [clip for clip in clips(part) if clip.name.startswith("v_")][-130:]
+        random.Random(0).shuffle(chosen)
+        frames = (f.pixels for clip in chosen for f in video.iter_frames(clip, video.Sampling()))
+        same_size = (pixels for pixels in frames if pixels.shape == (240, 320, 3))
+        video.write_video(target, itertools.islice(same_size, 600 * 25), fps=25)
+    return target
+
+
+def excerpt(part: str, start: float, seconds: float, edit: str = "re-encoded") -> Path:
+    """A stretch of the compilation, edited."""
+    target = folder() / f"{part}-excerpts" / f"{part}-{start:.2f}-{seconds}-{edit}.mp4"
+    if not target.exists():
+        target.parent.mkdir(exist_ok=True)
+        unfinished = target.with_name(f".{target.name}")
+        cut = ["-ss", start, "-t", seconds, "-i", compilation(part)]
+        ffmpeg(*cut, "-vf", EDITS[edit], *encoder(26), unfinished)
+        unfinished.rename(target)
+    return target

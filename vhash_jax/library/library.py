@@ -79,6 +79,12 @@ class Library:
         return self._store.thumbnail(id)
 
     @property
+    def revision(self) -> int:
+        """A number that grows whenever a video, the model or a mark changes."""
+        with self._store.catalogue() as catalogue:
+            return catalogue.state.revision
+
+    @property
     def hasher(self) -> "Hasher":
         return self._searcher.hasher()
 
@@ -201,6 +207,7 @@ class Library:
             raise Error(f"{first} and {second} are the same entry; name two videos.")
         with self._store.catalogue(write=True) as catalogue:
             catalogue.set_apart(videos[0].content, videos[1].content, not undo)
+            catalogue.advance()
 
     def _list(self, data: Any) -> tuple[list[sources.Listing], list[str]]:
         """What to index, and a sentence for each earlier source that cannot be reached."""

@@ -88,7 +88,7 @@ class State:
     """What changes with the library as a whole.
 
     Attributes:
-        revision: grows with every change to the videos or the model.
+        revision: grows with every change to the videos, the model or the marks.
         next_id: the number that the next video gets.
         unseen: how many videos came after the model was trained.
     """

@@ -61,7 +61,7 @@ class Searcher:
     def snapshot(self, catalogue: Catalogue) -> Snapshot:
         if (model := catalogue.state.model) is None:
             raise Error(f"The library {self._store.folder} has no videos yet.")
-        return self._keep("snapshot", catalogue.state.revision, lambda: Snapshot(catalogue, model))
+        return self._keep("snapshot", catalogue.state, lambda: Snapshot(catalogue, model))
 
     def hasher(self) -> "Hasher":
         return self._with_hasher()[1]
@@ -149,7 +149,7 @@ class Searcher:
         with self._store.catalogue() as catalogue:
             looks = self._keep(
                 "looks",
-                catalogue.state.revision,
+                catalogue.state,
                 lambda: candidates.Looks.of(catalogue.looks.contents()),
             )
         ids = candidates.nearest_videos(looks, query, k + _SPARE_CANDIDATES)
