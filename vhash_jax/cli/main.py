@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from absl import flags
@@ -32,12 +32,31 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
+    """The `vhash` program."""
+    _exit_after(lambda: run(sys.argv[1:] if argv is None else argv))
+
+
+def launch(name: str) -> None:
+    """One subcommand as an absl program, with absl's own flags and --flagfile."""
+    from absl import app, logging
+
+    flags.FLAGS.set_default("verbosity", logging.WARNING)  # Orbax logs pages for each save.
+    command = importlib.import_module(f"vhash_jax.cli.{name}")
+    parser = argparse_flags.ArgumentParser(description=COMMANDS[name])
+    command.add_arguments(parser)
+    app.run(
+        lambda arguments: _exit_after(lambda: command.run(arguments)),
+        flags_parser=lambda argv: parser.parse_args(argv[1:]),
+    )
+
+
+def _exit_after(work: Callable[[], None]) -> NoReturn:
     """Exit 0 on success, 1 on an error the user can mend, 2 on wrong usage, 130 on Ctrl-C."""
     _configure_libraries()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            run(sys.argv[1:] if argv is None else argv)
+            work()
         sys.stdout.flush()
     except Error as error:
         say(f"error: {error}")

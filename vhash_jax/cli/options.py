@@ -29,7 +29,7 @@ def extraction(arguments: Namespace) -> dict[str, Any]:
 
 def add_method(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("method")
-    group.add_argument("--method", default="default", help="dch, dvh, itq, ...; see `vhash info`")
+    group.add_argument("--method", default="default", help="see `vhash info --methods`")
     group.add_argument("--bits", type=int, metavar="N", help="the code length (default: 64)")
     group.add_argument(
         "--set",

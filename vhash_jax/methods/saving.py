@@ -6,15 +6,13 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from vhash_jax import storage
+from vhash_jax import manifest, storage
 from vhash_jax.errors import Error
 from vhash_jax.features import Recipe
+from vhash_jax.manifest import FORMAT
 from vhash_jax.methods import orbax_io, registry
 from vhash_jax.methods.hasher import Hasher
 from vhash_jax.methods.run import digest
-
-FORMAT = storage.Format("model", 1)
-MANIFEST = "model.json"
 
 
 def save(hasher: Hasher, path: storage.PathLike) -> None:
@@ -29,7 +27,7 @@ def save(hasher: Hasher, path: storage.PathLike) -> None:
         }
         checksum = digest(record, hasher.params)
         FORMAT.write_json(
-            folder / MANIFEST, {**record, "checkpoint": checkpoint.name, "checksum": checksum}
+            folder / manifest.NAME, {**record, "checkpoint": checkpoint.name, "checksum": checksum}
         )
         for older in folder.glob("checkpoint-" + "[0-9a-f]" * 12 + "*"):
             if older != checkpoint:
@@ -38,17 +36,13 @@ def save(hasher: Hasher, path: storage.PathLike) -> None:
 
 def load(path: storage.PathLike) -> Hasher:
     """Open a model that `Hasher.save` or `vhash train` wrote."""
-    manifest = Path(path) / MANIFEST
-    if not manifest.is_file():
-        problem = f"it has no {MANIFEST}" if Path(path).exists() else "there is no such folder"
-        raise Error(f"{path} is not a vhash_jax model: {problem}.")
     while True:
-        record = FORMAT.read_json(manifest)
+        record = manifest.read(path)
         try:
             return _restore(Path(path), record)
         except Error:
             # A writer may have switched checkpoints since the manifest was read.
-            if json.dumps(FORMAT.read_json(manifest)) == json.dumps(record):
+            if json.dumps(manifest.read(path)) == json.dumps(record):
                 raise
 
 

@@ -6,6 +6,7 @@ from vhash_jax.video.images import IMAGE_ENDINGS, read_image
 from vhash_jax.video.reading import Clip, Frame, Info, iter_frames, probe, read_frames
 from vhash_jax.video.sampling import Sampling
 from vhash_jax.video.sources import InMemory, Source
+from vhash_jax.video.synthetic import write_synthetic
 from vhash_jax.video.writing import write_video
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "probe",
     "read_frames",
     "read_image",
+    "write_synthetic",
     "write_video",
 ]

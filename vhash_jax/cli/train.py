@@ -1,0 +1,75 @@
+"""`vhash train`: learn a hashing model."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from vhash_jax import manifest
+from vhash_jax.catalog import TRAIN
+from vhash_jax.cli import options
+from vhash_jax.cli.terminal import say
+from vhash_jax.errors import Error
+from vhash_jax.features import Features
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="a folder of videos, a features file or tfds:NAME"
+    )
+    parser.add_argument("--out", required=True, metavar="MODEL", help="the folder to write")
+    parser.add_argument("--split", help="use only the training videos of this official split")
+    parser.add_argument(
+        "--checkpoints",
+        metavar="DIR",
+        help="keep a gradient method's state here, to resume from, and curves for TensorBoard",
+    )
+    parser.add_argument(
+        "--validation", metavar="DATA", help="other labelled videos, to report their mAP"
+    )
+    options.add_method(parser)
+    options.add_extraction(parser)
+    options.add_hosts(parser)
+
+
+def run(arguments: Namespace) -> None:
+    manifest.FORMAT.check_folder(arguments.out)
+    is_writer = options.join_hosts(arguments)
+    method = options.method(arguments)
+
+    from vhash_jax.extraction import load_features
+
+    train = load_features(arguments.data, **options.extraction(arguments))
+    if arguments.split is not None:
+        train = _training_part(train, arguments.split)
+    validate = None if arguments.validation is None else _validator(train, arguments)
+    hasher = method.fit(train, arguments.seed, checkpoints=arguments.checkpoints, validate=validate)
+    if not is_writer:
+        return
+    hasher.save(arguments.out)
+    say(f"Trained {method.name} ({method.bits} bits) on {train}; wrote {arguments.out}")
+    if "codebook_distance" in hasher.params:
+        say(f"The codebook's words are at least {hasher.params['codebook_distance']} bits apart.")
+    if validate is not None:
+        print(f"validation mAP {validate(hasher):.4f}")
+
+
+def _training_part(features: Features, split: str) -> Features:
+    splits = features.catalog.splits
+    if split not in splits:
+        raise Error(f"There is no split {split!r}. The data has: {', '.join(splits) or 'none'}.")
+    return features[splits[split] == TRAIN]
+
+
+def _validator(train: Features, arguments: Namespace) -> Any:
+    """Scores a model by the mAP of the validation videos, each querying the others."""
+    from vhash_jax.evaluation import mean_average_precision
+    from vhash_jax.extraction import load_features
+
+    held_out = load_features(arguments.validation, train.recipe, weights=arguments.weights)
+    if held_out.labels is None:
+        raise Error(f"{arguments.validation} has no labels to validate with.")
+
+    def validate(hasher: Any) -> float:
+        codes = hasher.encode(held_out)
+        return mean_average_precision(codes, codes, held_out.labels, held_out.labels)
+
+    return validate

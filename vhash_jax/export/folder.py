@@ -1,0 +1,120 @@
+"""The folder that `vhash export` writes. It is complete when export.json is there."""
+
+import io
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from vhash_jax import storage
+from vhash_jax.codes import Codes
+from vhash_jax.errors import Error, import_extra
+from vhash_jax.export.encoder import stablehlo_encoder
+from vhash_jax.methods import orbax_io
+from vhash_jax.methods.hasher import Hasher
+
+FORMAT = storage.Format("export", 1)
+_METADATA = "export.json"
+_VIDEOS = "videos.json"
+_FILES = {
+    "orbax": "checkpoint",
+    "stablehlo": "encoder.stablehlo",
+    "stablehlo-pixels": "pixel-encoder.stablehlo",
+    "npy": "codes.npy",
+    "faiss": "codes.faiss",
+}
+
+
+def write(
+    path: storage.PathLike,
+    hasher: Hasher,
+    codes: Codes | None = None,
+    formats: Sequence[str] | None = None,
+    *,
+    frames: int | None = None,
+    weights: storage.PathLike | None = None,
+) -> list[str]:
+    """Export to a folder, in place of any earlier export there. Returns the names written.
+
+    Args:
+        formats: any of "orbax", "stablehlo", "stablehlo-pixels", "npy" and "faiss". By default
+            the first, and "npy" if there are `codes`.
+        frames: this and `weights` are as for `stablehlo_encoder`.
+    """
+    formats = sorted(set(formats or ["orbax"] + ["npy"] * (codes is not None)))
+    if unknown := set(formats) - set(_FILES):
+        raise Error(f"There is no format {min(unknown)!r}. Choose from: {', '.join(_FILES)}.")
+    contents = _code_files(hasher, codes, formats) if {"npy", "faiss"} & set(formats) else {}
+    for format, pixels in (("stablehlo", False), ("stablehlo-pixels", True)):
+        if format in formats:
+            import_extra("flatbuffers", "export")
+            encoder = stablehlo_encoder(hasher, pixels=pixels, frames=frames, weights=weights)
+            contents[_FILES[format]] = encoder.serialize()
+
+    with FORMAT.locked_folder(path) as folder:
+        staging = folder / ".staging"
+        _remove(staging)
+        staging.mkdir()
+        try:
+            if "orbax" in formats:
+                orbax_io.write(staging / _FILES["orbax"], hasher.params)
+            for name, data in contents.items():
+                with storage.atomic_write(staging / name) as file:
+                    file.write(data)
+            names = sorted(entry.name for entry in staging.iterdir())
+            FORMAT.write_json(staging / _METADATA, _metadata(hasher, names))
+            # The old files all leave before the new arrive, so two exports never mix.
+            for name in (_METADATA, _VIDEOS, *_FILES.values()):
+                if (folder / name).exists():
+                    (folder / name).rename(staging / f"old-{name}")
+            for name in (*names, _METADATA):
+                (staging / name).rename(folder / name)
+        finally:
+            _remove(staging)
+    return [*names, _METADATA]
+
+
+def _code_files(hasher: Hasher, codes: Codes | None, formats: Sequence[str]) -> dict[str, Any]:
+    if codes is None:
+        raise Error("There are no codes to export: give a library, or videos with --data.")
+    if codes.model not in (None, hasher.fingerprint):
+        raise Error("These codes come from another model.")
+    videos = {"ids": codes.ids, "counts": codes.counts.tolist()}
+    contents: dict[str, Any] = {_VIDEOS: json.dumps(videos).encode()}
+    if "npy" in formats:
+        np.save(buffer := io.BytesIO(), codes.packed)
+        contents[_FILES["npy"]] = buffer.getbuffer()
+    if "faiss" in formats:
+        if codes.offsets is not None:
+            raise Error(
+                "faiss cannot rank videos that have several codes each. "
+                "Export them as npy, or train with --set pooled=true."
+            )
+        faiss = import_extra("faiss", "export")
+        index = faiss.IndexBinaryFlat(8 * codes.packed.shape[1])
+        index.add(codes.packed)
+        contents[_FILES["faiss"]] = faiss.serialize_index_binary(index)
+    return contents
+
+
+def _metadata(hasher: Hasher, names: list[str]) -> dict[str, Any]:
+    return {
+        "files": names,
+        "method": hasher.method.name,
+        "bits": hasher.bits,
+        "bit_order": "little",
+        "unit": hasher.method.unit,
+        "settings": hasher.method.settings(),
+        "features": hasher.recipe.to_json(),
+        "arrays": jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", hasher.params),
+        "fingerprint": hasher.fingerprint,
+        "jax": jax.__version__,
+    }
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
