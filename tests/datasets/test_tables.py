@@ -34,6 +34,7 @@ SAME = {
     "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
     "spaces": ROWS.replace(",", "  "),
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "old mac": CLEAN.replace("\n", "\r"),
     "blank rows": CLEAN.replace("\n", "\n\n,\n"),
     "title": "My labels, 2024\nmade on Tuesday\n\n" + CLEAN,
@@ -74,6 +75,7 @@ def test_numbers_are_one_class_however_a_spreadsheet_wrote_them(read):
     ids = ("1.mp4", "2.mp4", "3.mp4")
     assert list(read("label,video\n2,1\n2.0,2\nNA,3\n", ids).labels) == [2, 2, None]
     assert list(read("label,video\n2,1\n2,2\n1,3\n", ids).labels) == [2, 2, 1]
+    assert list(read("1.mp4,2.000e+00\n2.mp4,1E+01\n3.mp4,007\n", ids).labels) == [2, 10, "007"]
 
 
 def test_splits_and_sources(read):
@@ -114,11 +116,14 @@ def test_a_video_without_a_row_is_reported(read):
         (CLEAN.replace("dog", "Cat"), "line 3: the label 'Cat' is spelled 'cat' on line 2"),
         (CLEAN.replace("dog", '"dog'), "line 3: a quotation mark is not closed"),
         (CLEAN.encode("cp1252"), "line 4: this is not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"PK\x03\x04\x14\0\0\0 a workbook", "not UTF-8"),
         (each_row("{0},{1},big", "video,animal,size\n"), "line 1: several columns"),
         (each_row("{0},{1},3.5"), "line 1: several columns"),
         (each_row("{0},{1},later", "video,label,split\n"), "line 2: the split must be"),
         (each_row("{1},{0},x", "label,video\n"), "line 2: there are more cells"),
+        (each_row("{0},,4", "video,label,seconds\n"), "line 1: the column of labels is empty"),
+        (each_row("{0},3.5", "video,seconds\n"), "line 2: a label must be a name or a whole"),
+        (CLEAN.replace("dog", "#REF!"), "line 3: #REF! is a spreadsheet's error"),
         ("video,label\nx.mp4,cat\n", "No row"),
         ("video,label\n", "No row"),
         ("one\ntwo words\ncafé\n", "no labels"),

@@ -66,11 +66,19 @@ def test_a_video_feature_is_prepared_and_read(tfds, tmp_path):
     first = datasets.load("tfds:tiny_videos")
     check(first)
     assert datasets.load("tfds:tiny_videos").videos == first.videos
+    features = vh.extract("tfds:tiny_videos", "thumbnail", frames=2)
+    assert features.counts.tolist() == [2] * 4
+    assert list(features.labels) == list(first.catalog.labels)
+    library = vh.Library(tmp_path / "library")
+    assert library.index("tfds:tiny_videos", backbone="thumbnail").added == 4
+    assert library.search("train/1", k=1)[0].video.path == "train/1"
 
 
 @pytest.mark.parametrize("kind", ["Pictures", "Tensor"])
-def test_prepared_array_records_need_no_tensorflow(tfds, kind):
+def test_array_records_are_read_by_name_or_folder(tfds, kind):
     pytest.importorskip("array_record")
+    if kind == "Pictures":
+        pytest.importorskip("tensorflow")  # TFDS encodes pictures with it.
     feature = {
         "Pictures": tfds.features.Sequence(tfds.features.Image(shape=(HEIGHT, WIDTH, 3))),
         "Tensor": tfds.features.Tensor(shape=(None, HEIGHT, WIDTH, 3), dtype=np.uint8),

@@ -12,14 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from vhash_jax import storage
+from vhash_jax import limits, storage
 from vhash_jax.datasets.text import some
 from vhash_jax.errors import Error, import_extra
 
 ENDINGS = (".npy", ".npz", ".h5", ".hdf5", ".mat")
-# Past this size, a file may declare only so many times the bytes that it has.
-FREELY_DECLARED_BYTES = 2**28
-MAX_EXPANSION = 200
 _MATLAB_BYTES = {"single": 4, "logical": 1, "int8": 1, "uint8": 1, "int16": 2, "uint16": 2}
 
 
@@ -44,12 +41,7 @@ def open_arrays(path: Path, kind: str) -> Iterator[dict[str, Stored]]:
     try:
         with storage.reading(path, kind), openers[path.suffix.lower()](path) as arrays:
             declared = sum(math.prod(array.shape) * array.item_bytes for array in arrays.values())
-            size = path.stat().st_size
-            if declared > max(FREELY_DECLARED_BYTES, MAX_EXPANSION * size):
-                raise Error(
-                    f"{path} has {size:,} bytes but declares {declared:,}; the limit is "
-                    f"{MAX_EXPANSION} times its size. If it is sound, save it uncompressed."
-                )
+            limits.check_declared(path, declared, path.stat().st_size)
             yield arrays
     except MemoryError as error:
         raise Error(f"{path} does not fit in memory; .npy and .h5 are read in parts.") from error
@@ -138,8 +130,7 @@ def _hdf5(path: Path, from_matlab: bool = False) -> Iterator[dict[str, Stored]]:
             arrays[name] = Stored(item.shape, item.dtype.itemsize, lambda: item)
 
     def matlab_value(item: Any) -> np.ndarray:
-        if item.nbytes > max(FREELY_DECLARED_BYTES, MAX_EXPANSION * item.id.get_storage_size()):
-            raise ValueError(f"{item.name} declares more than it holds")
+        limits.check_declared(f"{item.name} in {path}", item.nbytes, item.id.get_storage_size())
         value = item[...].T  # MATLAB stores columns first.
         if item.attrs.get("MATLAB_class") == b"char":
             return np.array(["".join(map(chr, row)).rstrip() for row in value])

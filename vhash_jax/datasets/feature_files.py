@@ -30,6 +30,7 @@ from vhash_jax.video import find_videos
 from vhash_jax.video.finding import has_video_ending
 
 _FEATURE_NAMES = ("features", "feature", "feats", "feat", "fea", "embeddings", "x", "data")
+_SET_WORDS = {*_FEATURE_NAMES, *folders.ROLES, "query", "database", "gallery", "rgb", "flow"}
 _CCV_HISTOGRAMS = re.compile(r"(SIFT|STIP|MFCC)-(train|test)Feature\.txt", re.IGNORECASE)
 _CCV_DEFAULT = "SIFT-trainFeature.txt"
 _BLOCK_VALUES = 2**24
@@ -113,7 +114,7 @@ def _from_arrays(path: Path, stored: dict[str, Stored]) -> Features:
             count = _label_count(stored[label_key].shape, stored[key].shape)
         values, counts = _stacked(path, stored[key], count)
         catalog = Catalog(ids or numbered(len(counts)))
-    elif rest and id_key is None and label_key is None and _are_videos(list(rest.values())):
+    elif rest and id_key is None and label_key is None and _are_videos(rest):
         names = sorted(rest, key=_natural)
         values, counts = _joined(path, names, [rest[name] for name in names])
         catalog = folders.catalog_of(names)
@@ -133,8 +134,10 @@ def _label_count(labels: tuple[int, ...], features: tuple[int, ...]) -> int | No
     return next((end for end in ends if end in labels), None)
 
 
-def _are_videos(stored: list[Stored]) -> bool:
-    return len({array.shape[-1:] for array in stored}) == 1
+def _are_videos(stored: dict[str, Stored]) -> bool:
+    """Arrays of one width, unless their names tell of whole sets, as "train_features" does."""
+    are_sets = any(set(name.lower().split("_")) <= _SET_WORDS for name in stored)
+    return not are_sets and len({array.shape[-1:] for array in stored.values()}) == 1
 
 
 def _natural(name: str) -> list[Any]:

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +33,9 @@ _SPLIT = re.compile("split|subset|set|partition")
 _SOURCE = re.compile("source|group")
 _NO_LABEL = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null"})
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+# Without leading zeros, which make "007" a name. NumPy's savetxt writes exponents.
+_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d{1,30})?([eE][+-]0\d)?")
+_SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 
 
 class _Row(NamedTuple):
@@ -74,6 +79,10 @@ def read_label_table(path: PathLike, ids: Sequence[str]) -> Catalog:
             continue
         place = f"{path}, line {row.line}"
         for label in _labels_in(row, columns):
+            if _SPREADSHEET_ERROR.fullmatch(label):
+                raise Error(f"{place}: {label} is a spreadsheet's error, not a label.")
+            if _DECIMAL.fullmatch(label) and isinstance(_as_name(label), str):
+                raise Error(f"{place}: a label must be a name or a whole number, not {label}.")
             first, line = spellings.setdefault(label.casefold(), (label, row.line))
             if first != label:
                 raise Error(f"{place}: the label {label!r} is spelled {first!r} on line {line}.")
@@ -98,7 +107,7 @@ def read_label_table(path: PathLike, ids: Sequence[str]) -> Catalog:
 def read_label_column(path: Path, count: int) -> Labels | None:
     """The labels of `count` nameless videos, if the file is just that: one label a line."""
     lines = read_lines(path)
-    if lines and any(pattern.fullmatch(_heading(lines[0][1])) for pattern in _LABELS):
+    if lines and _heads_labels(lines[0][1]):
         lines = lines[1:] if len(lines) != count else lines
     if any(re.search(r"[,;|\t]|^\d+ ", line) for _, line in lines):
         return None
@@ -119,6 +128,8 @@ def _parse(path: Path, matcher: Matcher) -> tuple[list[_Row], int]:
             for column, cell in enumerate(row.cells):
                 # File names count even without a video, as ours may all come later in the table.
                 hits[column] += bool(cell) and 2 * matcher.knows(cell) + has_ending(cell)
+        for column in _headed_as_labels(sample):
+            del hits[column]  # Numbered classes look like numbered videos.
         column = max(hits, key=hits.__getitem__, default=0)
         tried.append((hits[column], sum(len(row.cells) > 1 for row in sample), delimiter, column))
     *_, delimiter, column = max(tried, key=lambda trial: trial[:2])
@@ -126,6 +137,17 @@ def _parse(path: Path, matcher: Matcher) -> tuple[list[_Row], int]:
     if not rows:
         raise Error(f"{path} is empty.")
     return rows, column
+
+
+def _headed_as_labels(rows: list[_Row]) -> list[int]:
+    for row in rows:
+        if any(_VIDEO.fullmatch(_heading(cell)) for cell in row.cells):
+            return [column for column, cell in enumerate(row.cells) if _heads_labels(cell)]
+    return []
+
+
+def _heads_labels(cell: str) -> bool:
+    return any(pattern.fullmatch(_heading(cell)) for pattern in _LABELS)
 
 
 def _rows(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[_Row]:
@@ -194,6 +216,8 @@ def _columns(path: Path, header: _Row | None, rows: list[_Row], video: int) -> _
 
     roles = [c for c in headings if {v.lower() for v in values[c]} <= folders.ROLES.keys()]
     labels = next(filter(None, map(headed, _LABELS)), [])
+    if header and rows and not labels and any(map(_heads_labels, header.cells)):
+        raise Error(f"{path}, line {header.line}: the column of labels is empty.")
     # "train" is also a class, so only a heading or a second role makes a column the split.
     splits = headed(_SPLIT) or [c for c in roles if c not in labels and len(values[c]) > 1]
     columns = _Columns(video, labels, split=next(iter(splits), None))
@@ -242,13 +266,14 @@ def _labels_in(row: _Row, columns: _Columns) -> list[str]:
     for cell in map(row.cell, columns.labels):
         if cell.startswith("[") and cell.endswith("]"):  # A list, as Python prints it.
             cell = re.sub(r"""['"]\s*,\s*['"]""", ",", cell[1:-1].strip().strip("'\""))
+        cell = unicodedata.normalize("NFC", cell)
         labels += [" ".join(label.split()) for label in re.split(r"[;,|\n]", cell)]
     return [label for label in labels if label.lower() not in _NO_LABEL]
 
 
 def _as_name(label: str) -> Name:
-    whole = re.fullmatch(r"(0|-?[1-9]\d{0,17})(\.0+)?", label)
-    return int(whole[1]) if whole else label
+    number = Fraction(label) if _DECIMAL.fullmatch(label) else None
+    return int(number) if number is not None and number.denominator == 1 else label
 
 
 def _report_unmatched(

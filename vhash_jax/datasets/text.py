@@ -1,5 +1,7 @@
 """Text files of lists and tables, and how messages point into them."""
 
+import io
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +17,9 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise Error(f"{path} is above the limit of {MAX_TEXT_BYTES >> 30} GiB for a list.")
-        text = path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        # UTF-8, or the UTF-16 that PowerShell and a spreadsheet's "Unicode text" write.
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise Error(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

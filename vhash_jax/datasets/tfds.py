@@ -6,8 +6,10 @@ Examples are read as raw records, so that only the sampled frames are ever decod
 import hashlib
 import io
 import struct
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,7 +36,8 @@ def read(name: str) -> tuple[Catalog, list[InMemory]]:
         builder = tfds.builder_from_directory(name) if is_folder else tfds.builder(name)
         video, label = _choose(tfds, builder.info.features)
         if not builder.is_prepared():
-            builder.download_and_prepare()
+            with redirect_stdout(sys.stderr):  # TFDS prints its progress among our results.
+                builder.download_and_prepare()
         return _examples(tfds, builder, video, label)
     except ImportError as error:
         raise Error(
@@ -116,7 +119,9 @@ def _records(tfds: Any, builder: Any, split: str) -> Iterator[_Record]:
         for shard in builder.info.splits[split].filepaths:
             yield from _tfrecords(shard)
         return
-    source = builder.as_data_source(split, deserialize_method="raw_bytes")
+    source = builder.as_data_source(
+        split, deserialize_method=tfds.decode.DeserializeMethod.RAW_BYTES
+    )
     lock = threading.Lock()
 
     def record(number: int) -> bytes:

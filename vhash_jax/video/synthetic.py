@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from vhash_jax import storage
 from vhash_jax.video.writing import write_video
@@ -25,6 +24,8 @@ def write_synthetic(folder: storage.PathLike, each: int = 8, seed: int = 0) -> l
 
 
 def _frames(scene: str, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    from PIL import Image, ImageDraw
+
     backdrop = Image.fromarray(rng.integers(0, 110, (3, 4, 3), np.uint8))
     backdrop = backdrop.resize((_WIDTH, _HEIGHT), Image.Resampling.BICUBIC)
     ink = tuple(rng.integers(140, 256, 3).tolist())

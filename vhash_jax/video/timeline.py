@@ -113,7 +113,9 @@ def survey(file: VideoFile) -> Timeline:
 
 
 def _clock(file: VideoFile, head: list[av.Packet]) -> Clock:
-    rate = file.stream.guessed_rate or file.stream.average_rate or 25
+    # From too few frames to average, FFmpeg guesses the rate of fields, not that of frames.
+    declared = None if file.stream.average_rate else file.codec.framerate
+    rate = declared or file.stream.guessed_rate or file.stream.average_rate or 25
     shown = [packet.pts for packet in head if packet.pts is not None]
     stamped = file.format in _STORE_DISPLAY_TIMES and len(shown) == len(head)
     if file.codec.reorder_depth and all(packet.pts == packet.dts for packet in head):

@@ -29,12 +29,13 @@ def write_video(path: storage.PathLike, frames: Iterable[np.ndarray], fps: float
     with storage.atomic_write(path) as file, av.open(file, "w", container_format) as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"})
+        codec = stream.codec_context
         for number, pixels in enumerate(chain([first], frames)):
             if pixels.dtype != np.uint8 or pixels.shape != (*first.shape[:2], 3):
                 raise Error(f"Frames must be uint8 RGB of one size; frame {number} is not.")
             if number == 0:
-                stream.height, stream.width = pixels.shape[:2]
+                codec.height, codec.width = pixels.shape[:2]
                 # Subsampled colour, which browsers need, takes even sides.
-                stream.pix_fmt = "yuv444p" if (stream.width | stream.height) & 1 else "yuv420p"
+                codec.pix_fmt = "yuv444p" if (codec.width | codec.height) & 1 else "yuv420p"
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
