@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -33,6 +34,9 @@ EDITS = {
 # The peers are run on these; the other edits are harder variants.
 COMMON_EDITS = tuple(EDITS)[:9]
 _CLIPS = {"tuning": 60, "scoring": 100}
+_JHMDB_ENDING = (
+    r"_((brush|climb|kick|shoot|swing)_)?[a-z]+_[fhlu]_[cn]m_np\d_[a-z]{2}_[a-z]{3}_\d+$"
+)
 
 
 def folder() -> Path:
@@ -48,37 +52,30 @@ def clips(part: str) -> list[Path]:
     return sorted(clip for path in chosen for clip in path.iterdir())
 
 
+def source_of(clip: Path) -> str:
+    """The longer video that a clip, or the original of a copy, was cut from."""
+    ucf101 = re.fullmatch(r"(v_\w+_g\d+)_c\d+", clip.stem)
+    return ucf101[1] if ucf101 else re.sub(_JHMDB_ENDING, "", clip.stem)
+
+
 def originals(part: str) -> list[Path]:
-    """The clips that have copies."""
-    return sorted(random.Random(0).sample(clips(part), _CLIPS[part]))
+    """The clips that have copies, in random order."""
+    return random.Random(0).sample(clips(part), _CLIPS[part])
 
 
-def copies_of(clip: Path) -> dict[str, Path]:
-    """The clip under each edit."""
-    target = folder() / clip.stem
-    if not target.exists():
-        unfinished = target.with_name(f".{target.name}")
-        unfinished.mkdir(parents=True, exist_ok=True)
-        seconds, outputs = duration(clip), []
-        for name, edit in EDITS.items():
-            outputs += ["-vf", edit.format(quarter=seconds / 4, half=seconds / 2)]
-            outputs += [*encoder(35 if name == "re-encoded" else 26), unfinished / f"{name}.mp4"]
-        ffmpeg("-i", clip, *outputs)
-        unfinished.rename(target)
-    return {name: target / f"{name}.mp4" for name in EDITS}
-
-
-def encoder(crf: int) -> list[str]:
-    return ["-an", "-c:v", "libx264", "-preset", "ultrafast", "-crf", str(crf), "-threads", "1"]
-
-
-def ffmpeg(*arguments: object) -> None:
-    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, arguments)], check=True)
-
-
-def duration(path: Path) -> float:
-    entry = ["-show_entries", "format=duration", "-of", "csv=p=0"]
-    return float(subprocess.check_output(["ffprobe", "-v", "error", *entry, path]))
+def copies_of(clip: Path, part: str) -> dict[str, Path]:
+    """The clip under each edit. All copies of one kind share a folder."""
+    targets = {name: folder() / part / name / f"{clip.stem}.mp4" for name in EDITS}
+    if not all(target.exists() for target in targets.values()):
+        seconds, outputs = video.probe(clip).duration, []
+        for name, target in targets.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            outputs += ["-vf", EDITS[name].format(quarter=seconds / 4, half=seconds / 2)]
+            outputs += [*_encoder(35 if name == "re-encoded" else 26), _unfinished(target)]
+        _ffmpeg("-i", clip, *outputs)
+        for target in targets.values():
+            _unfinished(target).rename(target)
+    return targets
 
 
 def compilation(part: str) -> Path:
@@ -93,13 +90,24 @@ def compilation(part: str) -> Path:
     return target
 
 
-def excerpt(part: str, start: float, seconds: float, edit: str = "re-encoded") -> Path:
+def excerpt(part: str, start: float, seconds: float, edit: str) -> Path:
     """A stretch of the compilation, edited."""
-    target = folder() / f"{part}-excerpts" / f"{part}-{start:.2f}-{seconds}-{edit}.mp4"
+    target = folder() / f"{part}-excerpts" / f"{start:.2f}-{seconds}-{edit}.mp4"
     if not target.exists():
-        target.parent.mkdir(exist_ok=True)
-        unfinished = target.with_name(f".{target.name}")
+        target.parent.mkdir(parents=True, exist_ok=True)
         cut = ["-ss", start, "-t", seconds, "-i", compilation(part)]
-        ffmpeg(*cut, "-vf", EDITS[edit], *encoder(26), unfinished)
-        unfinished.rename(target)
+        _ffmpeg(*cut, "-vf", EDITS[edit], *_encoder(26), _unfinished(target))
+        _unfinished(target).rename(target)
     return target
+
+
+def _unfinished(target: Path) -> Path:
+    return target.with_name(f".{target.name}")
+
+
+def _encoder(crf: int) -> list[str]:
+    return ["-an", "-c:v", "libx264", "-preset", "ultrafast", "-crf", str(crf), "-threads", "1"]
+
+
+def _ffmpeg(*arguments: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, arguments)], check=True)

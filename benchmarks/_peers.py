@@ -1,6 +1,6 @@
 """videohash and vPDQ behind one face: hash a file, and tell how far apart two hashes are.
 
-Both look at more frames than by default, which is one a second and too few for these clips.
+For accuracy, both look at more frames than by default: one a second is too few for short clips.
 """
 
 import tempfile
@@ -15,7 +15,8 @@ from benchmarks import _copies
 
 class Peer(NamedTuple):
     name: str
-    hash: Callable[[Path], list[str]]
+    hash: Callable[[Path, int], list[str]]
+    frames_a_second: int
     distance: Callable[[np.ndarray, np.ndarray], float]
 
     def remembered(self, path: Path) -> np.ndarray:
@@ -23,25 +24,27 @@ class Peer(NamedTuple):
         note = _copies.folder() / self.name / f"{path.parent.name}-{path.stem}.txt"
         if not note.exists():
             note.parent.mkdir(parents=True, exist_ok=True)
-            note.write_text(" ".join(self.hash(path)))
+            note.write_text(" ".join(self.hash(path, self.frames_a_second)))
         return np.array(
             [np.frombuffer(bytes.fromhex(h), np.uint64) for h in note.read_text().split()]
         )
 
 
-def _videohash(path: Path) -> list[str]:
+def _videohash(path: Path, rate: int) -> list[str]:
     from videohash2 import VideoHash
 
     with tempfile.TemporaryDirectory() as folder:
-        found = VideoHash(path=str(path), storage_path=f"{folder}/", frame_interval=5)
+        found = VideoHash(path=str(path), storage_path=f"{folder}/", frame_interval=rate)
     return [f"{int(found.hash_hex, 16):016x}"]
 
 
-def _vpdq(path: Path) -> list[str]:
+def _vpdq(path: Path, rate: int) -> list[str]:
     import vpdq
 
     # Its authors advise dropping frames of a quality below 50.
-    return [f.hex for f in vpdq.computeHash(str(path), seconds_per_hash=0.1) if f.quality >= 50]
+    return [
+        f.hex for f in vpdq.computeHash(str(path), seconds_per_hash=1 / rate) if f.quality >= 50
+    ]
 
 
 def _bits_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -57,6 +60,6 @@ def _frames_apart(first: np.ndarray, second: np.ndarray) -> float:
 
 
 PEERS = (
-    Peer("videohash", _videohash, lambda first, second: _bits_apart(first, second).item()),
-    Peer("vPDQ", _vpdq, _frames_apart),
+    Peer("videohash", _videohash, 5, lambda first, second: _bits_apart(first, second).item()),
+    Peer("vPDQ", _vpdq, 10, _frames_apart),
 )

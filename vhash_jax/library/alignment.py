@@ -12,7 +12,7 @@ Span = tuple[float, float]
 # How much of the shorter video the other must hold.
 MIN_OVERLAP = 0.9
 _SPEEDS = (1, *(s**power for s in (25 / 24, 1.1, 1.25, 1.5, 2) for power in (1, -1)))
-_MAX_LOOK_DISTANCE = 0.3
+_ROUND_SPEEDS = np.array([1.25, 1.5, 2])
 _MAX_REFINED = 4096
 _MIRRORED_MOTION = np.packbits(descriptors.mirrored_motion(), bitorder="little").view("<u8")[0]
 
@@ -26,7 +26,9 @@ class Alignment(NamedTuple):
         look: how far apart the pictures are.
         motion: how far apart their changes are.
         moving: the seconds in which both move.
+        judged: how many bits of motion were compared.
         unlike: the share of the stretch in which they show different things.
+        ordinary: one lies within the other at its own speed, or is all of it at a round speed.
     """
 
     first: Span
@@ -34,22 +36,38 @@ class Alignment(NamedTuple):
     look: float
     motion: float
     moving: float
+    judged: float
     unlike: float
+    ordinary: bool
+
+    @property
+    def scene_distance(self) -> float:
+        """The part of `distance` that tells unrelated videos apart."""
+        trust = min(self.moving / (self.moving + 0.3), self._sample_weight)
+        return (self.look + trust * self.motion) / (0.14 + trust * 0.27)
 
     @property
     def distance(self) -> float:
         """0 for identical footage, and at most 1 for a copy."""
-        trust = self.moving / (self.moving + 0.3)
-        scene = (self.look + trust * self.motion) / (0.14 + trust * 0.27)
         # Another take from the same camera looks as close as any copy, but moves otherwise.
-        take = trust * self.motion / (0.085 + 0.25 * self.look)
-        return max(scene, take, self.unlike / 0.08)
+        # Less than a second of motion is too noisy to tell by.
+        weight = min(self.moving**2 / (self.moving**2 + 0.35), self._sample_weight)
+        take = weight * self.motion / (0.085 + 0.25 * self.look)
+        if not self.ordinary:
+            # With speed and both ends free, two takes can be made to fit, though not for long.
+            take *= 1 + 15 / (10 + self.moving)
+        return max(self.scene_distance, take, self.unlike / 0.08)
+
+    @property
+    def _sample_weight(self) -> float:
+        """A long video has few bits for each second, and a few bits can agree by chance."""
+        return self.judged / (self.judged + 40)
 
 
-def align(first: Fingerprint, second: Fingerprint) -> Alignment | None:
-    """Try every start, the usual speeds and a mirror. None if the two look nothing alike."""
+def align(first: Fingerprint, second: Fingerprint, max_look: float = 0.3) -> Alignment | None:
+    """Try every start, the usual speeds and a mirror. None if no look comes within `max_look`."""
     if (first.detail.look_ticks, first.ticks) < (second.detail.look_ticks, second.ticks):
-        found = align(second, first)
+        found = align(second, first, max_look)
         return found and found._replace(first=found.second, second=found.first)
 
     # Looks alone rule out most placements; motion then picks among the rest.
@@ -57,18 +75,17 @@ def align(first: Fingerprint, second: Fingerprint) -> Alignment | None:
     rough = _Placements.grid(first, second, step)
     plain, mirrored = (_mean(distances, 0.5) for distances in rough.look_distances(8))
     distances = np.minimum(plain, mirrored)
-    if distances.min(initial=1) > _MAX_LOOK_DISTANCE:
+    if distances.min(initial=1) > max_look:
         return None
     order = np.argsort(distances, kind="stable")[:_MAX_REFINED]
     order = order[distances[order] <= distances[order[0]] + 0.08]
     fine = rough.take(order, (np.arange(2 * step) - step + 1) / 2)
-    for samples, kept in ((16, 16), (1024, 1)):
-        looks, motion = fine.look_distances(samples), fine.motion_distances(2 * samples)
-        costs = np.array(
-            [_mean(a, 0.5) + _mean(b, 0.25) for a, b in zip(looks, motion, strict=True)]
-        )
-        fine = fine.take(np.argsort(costs.min(axis=0), kind="stable")[:kept])
-    return fine.measured(mirror=int(costs.min(axis=1).argmin()))
+    ordinary, best = fine.ordinary(), None
+    for chosen in (ordinary, ~ordinary):
+        if chosen.any() and (best is None or best.distance > 1):
+            found = fine.take(np.flatnonzero(chosen)).best()
+            best = best if best and best.distance <= found.distance else found
+    return best
 
 
 class _Placements(NamedTuple):
@@ -100,6 +117,14 @@ class _Placements(NamedTuple):
         start, end = -self.offsets / self.speeds, (self.fine.ticks - self.offsets) / self.speeds
         return start.clip(0, self.coarse.ticks), end.clip(0, self.coarse.ticks)
 
+    def ordinary(self) -> np.ndarray:
+        """As `Alignment.ordinary`, to within the rounding of lengths to ticks."""
+        ours, theirs = self.coarse.ticks, self.fine.ticks
+        before, after = self.offsets, theirs - self.offsets - self.speeds * ours
+        inside, around = np.minimum(before, after) >= -1, np.maximum(before, after) <= 1
+        is_round = np.abs(max(ours, theirs) / _ROUND_SPEEDS - min(ours, theirs)).min() <= 1
+        return np.where(self.speeds == 1, inside | around, inside & around & is_round)
+
     def look_distances(self, samples: int, shift: float = 0) -> tuple[np.ndarray, np.ndarray]:
         """[placements, samples], plain and mirrored; NaN where both are blank."""
         ours, theirs = self.coarse.looks, self.fine.looks_over(self.coarse.detail.look_ticks)
@@ -113,8 +138,8 @@ class _Placements(NamedTuple):
             np.where(both, (even + (64 - odd)) / bits, unknown),
         )
 
-    def motion_distances(self, samples: int) -> tuple[np.ndarray, np.ndarray]:
-        """[placements, samples], plain and mirrored; NaN where either is still."""
+    def motion_distances(self, samples: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """[placements, samples]: plain, mirrored, and the bits judged; NaN if either is still."""
         rows, words = len(self.coarse.motion), self.fine.motion
         here, there = self._rows(rows, len(words), samples, -self.fine.ticks / len(words) / 2)
         ours, before = self.coarse.motion[here], words[there]
@@ -126,12 +151,24 @@ class _Placements(NamedTuple):
         return (
             np.bitwise_count((ours ^ before) & steady) / judged,
             np.bitwise_count((ours ^ before ^ _MIRRORED_MOTION) & steady) / judged,
+            judged,
         )
+
+    def best(self) -> Alignment:
+        """A few samples shortlist the placements, and many pick the winner."""
+        left = self
+        for samples, kept in ((16, 16), (1024, 1)):
+            if len(left.speeds) > kept or kept == 1:
+                looks, motion = left.look_distances(samples), left.motion_distances(2 * samples)
+                costs = _mean(np.array(looks), 0.5) + _mean(np.array(motion[:2]), 0.25)
+                left = left.take(np.argsort(costs.min(axis=0), kind="stable")[:kept])
+        return left.measured(mirror=int(costs.min(axis=1).argmin()))
 
     def measured(self, mirror: int) -> Alignment:
         """The verdict on the only placement."""
         (start,), (end,) = self.overlap()
-        looks, motion = self.look_distances(4096)[mirror], self.motion_distances(4096)[mirror]
+        *both_ways, judged = self.motion_distances(4096)
+        looks, motion = self.look_distances(4096)[mirror], both_ways[mirror]
         # A cut falls into different spans of two copies, so a neighbour may answer for a look.
         window = self.coarse.detail.look_ticks
         nearby = [self.look_distances(4096, shift)[mirror] for shift in (-window, window)]
@@ -144,7 +181,9 @@ class _Placements(NamedTuple):
             look=float(_mean(looks, 0.5)[0]),
             motion=float(_mean(motion, 0)[0]),
             moving=float(np.isfinite(motion).mean() * ticks / TICKS_PER_SECOND),
+            judged=float(np.nansum(judged)),
             unlike=float(_mean(unlike, 1)[0]),
+            ordinary=bool(self.ordinary()[0]),
         )
 
     def _rows(
@@ -163,5 +202,5 @@ class _Placements(NamedTuple):
 
 def _mean(values: np.ndarray, otherwise: float) -> np.ndarray:
     """Each row's mean without its NaNs, or `otherwise` if it has nothing else."""
-    known = np.isfinite(values).sum(axis=1)
-    return np.where(known, np.nansum(values, axis=1) / np.maximum(known, 1), otherwise)
+    known = np.isfinite(values).sum(axis=-1)
+    return np.where(known, np.nansum(values, axis=-1) / np.maximum(known, 1), otherwise)

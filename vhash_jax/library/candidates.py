@@ -15,7 +15,7 @@ _PAIR_RADIUS = 28
 _CLOSE_RADIUS = 20
 _TABLES = 96
 # Looks that share a key with very many others, as an intro's do, meet only their neighbours.
-_NEIGHBOURS = 4
+_NEIGHBOURS = 6
 _BLOCK = 2**16
 
 
@@ -64,16 +64,15 @@ def close_pairs(looks: Looks) -> np.ndarray:
     rows = _key_rows(looks, rng)
     if len(rows) < 2:
         return np.empty((0, 2), np.int64)
-    words, owners = (
-        np.asfortranarray(looks.words[rows]),
-        np.searchsorted(looks.offsets, rows, "right") - 1,
-    )
+    owners = (np.searchsorted(looks.offsets, rows, "right") - 1).astype(np.int32)
+    # In a crowd, such as all that one fixed camera filmed, neighbours are then of like length.
+    order = np.argsort(np.diff(looks.offsets)[owners], kind="stable")
+    words, owners = looks.words[rows[order]], owners[order]
     key_bits = len(rows).bit_length() + 1
     found = np.empty(0, np.int64)
     for _ in progress(range(_TABLES), "Comparing", unit="table"):
-        first, second = _collisions(words, rng.choice(128, key_bits, replace=False))
-        close = owners[first] != owners[second]
-        close &= look_distances(words[first], words[second]) <= _PAIR_RADIUS
+        first, second = _collisions(words, owners, rng.choice(128, key_bits, replace=False))
+        close = look_distances(words.take(first, 0), words.take(second, 0)) <= _PAIR_RADIUS
         found = np.concatenate([found, first[close] * len(rows) + second[close]])
         if len(found) > 2**24:
             found = np.unique(found)
@@ -81,7 +80,8 @@ def close_pairs(looks: Looks) -> np.ndarray:
 
     # Chance brings single looks together, but a long copy shares several.
     weights = np.where(look_distances(words[first], words[second]) <= _CLOSE_RADIUS, 2, 1)
-    pairs, inverse = np.unique(owners[first] * len(looks.ids) + owners[second], return_inverse=True)
+    pairs = owners[first].astype(np.int64) * len(looks.ids) + owners[second]
+    pairs, inverse = np.unique(pairs, return_inverse=True)
     videos = np.stack(np.divmod(pairs, len(looks.ids)), axis=1)
     keys = np.bincount(owners, minlength=len(looks.ids))[videos].min(axis=1)
     return looks.ids[videos[np.bincount(inverse, weights) >= np.minimum(keys / 6, 3)]]
@@ -101,8 +101,10 @@ def _key_rows(looks: Looks, rng: np.random.Generator) -> np.ndarray:
     return np.flatnonzero(kept & ((looks.words[:, 0] | looks.words[:, 1]) != 0))
 
 
-def _collisions(words: np.ndarray, bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of rows, the lower first, that agree in these bits or would in a mirror."""
+def _collisions(
+    words: np.ndarray, owners: np.ndarray, bits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of two videos, the lower first, that agree in these bits or would in a mirror."""
     even, odd = (np.uint64(sum(1 << int(b % 64) for b in bits if b // 64 == w)) for w in (0, 1))
     pivot = odd & np.uint64(-int(odd) % 2**64)
     entries = np.empty(len(words), np.uint64)
@@ -116,13 +118,22 @@ def _collisions(words: np.ndarray, bits: np.ndarray) -> tuple[np.ndarray, np.nda
         )
     entries.sort()
     rows, keys = entries.view("<u4").reshape(-1, 2).T
-    places = np.flatnonzero(keys[1:] == keys[:-1])
+    repeated = np.pad(keys[1:] == keys[:-1], 1)
+    shared = np.flatnonzero(repeated[1:] | repeated[:-1])
+    rows, keys = rows[shared], keys[shared]
+    # A still video would fill every neighbour's place itself; its first and last look suffice.
+    videos = owners[rows]
+    same = np.pad((keys[1:] == keys[:-1]) & (videos[1:] == videos[:-1]), 1)
+    kept = np.flatnonzero(~(same[1:] & same[:-1])[: len(rows)])
+    rows, keys, videos = rows[kept], keys[kept], videos[kept]
+    places = np.arange(len(rows))
     first, second = [], []
     for gap in range(1, _NEIGHBOURS + 1):
         places = places[places + gap < len(keys)]
         places = places[keys[places] == keys[places + gap]]
-        first.append(rows[places])
-        second.append(rows[places + gap])
+        across = places[videos[places] != videos[places + gap]]
+        first.append(rows[across])
+        second.append(rows[across + gap])
     return np.concatenate(first).astype(np.int64), np.concatenate(second).astype(np.int64)
 
 

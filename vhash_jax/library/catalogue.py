@@ -79,6 +79,12 @@ class Catalogue:
     def named(self, path: str) -> list[Video]:
         return self._select("WHERE path = ?", os.fsencode(path))
 
+    def holds_any_from(self, place: str) -> bool:
+        """Whether any entry is that file, lies in that folder, or has that origin."""
+        where = "origin = :place OR path = :place OR substr(path, 1, length(:under)) = :under"
+        names = {"place": os.fsencode(place), "under": os.fsencode(place + os.sep)}
+        return bool(self._sql(f"SELECT 1 FROM videos WHERE {where}", names).fetchone())
+
     def page(self, after: int, count: int, containing: str = "") -> list[Video]:
         """The next videos by id whose path holds some text, in any ASCII letter case."""
         clause = "WHERE id > ? AND instr(lower(path), lower(?)) ORDER BY id LIMIT ?"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from vhash_jax.content import content_key
@@ -14,14 +15,14 @@ from vhash_jax.library.sources import Listing, folder_prefix
 
 @dataclass
 class Changes:
-    """The work that brings a library up to date with one source.
+    """The work that brings a library up to date with one listing.
 
     Attributes:
         arrivals: for each name to read, by its position in the listing, the entry it replaces.
         moved: entries under their new paths.
         touched: entries whose files have new times but the same bytes.
         offline: how many entries are kept although their files cannot be reached.
-        drives: the mount points under the source.
+        drives: the mount points that its files lie under.
     """
 
     arrivals: dict[int, Video | None] = field(default_factory=dict)
@@ -55,11 +56,13 @@ def compare(listing: Listing, known: Sequence[Video], drives: Sequence[str]) -> 
     stamps = _follow_contents(listing, stamps, left, changes)
     changes.removed += [left.pop(video.path) for video in changes.moved if video.path in left]
     changes.arrivals |= {position: left.pop(listing.names[position], None) for position in stamps}
-    absent = tuple(folder_prefix(drive) for drive in drives if not os.path.ismount(drive))
+    # A source with no video at all is what the mount point of an absent drive looks like.
+    empty = [place for place, count in listing.places.items() if count == 0]
+    absent = tuple(map(folder_prefix, [*empty, *filterfalse(os.path.ismount, drives)]))
+    listed = tuple(map(folder_prefix, listing.places))
     for path, video in left.items():
-        if path.startswith(folder_prefix(listing.place)):
-            # A source with no video at all is what the mount point of an absent drive looks like.
-            if listing.names and not path.startswith(absent) and _is_deleted(Path(path)):
+        if path.startswith(listed):
+            if not path.startswith(absent) and _is_deleted(Path(path)):
                 changes.removed.append(video)
             else:
                 changes.offline += not os.path.exists(path)  # noqa: PTH110 (Path.exists may raise)

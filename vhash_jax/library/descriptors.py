@@ -17,7 +17,8 @@ MOTION_BITS = 64
 # Grey levels out of 255.
 _BAR_TOLERANCE = 10
 _FAINT_EDGE = 3
-_STILL_CHANGE = 0.5
+_FAINT_CHANGE = 3
+_STRONG_CHANGE = 4
 # The mean edge strength, out of 1, below which a picture shows nothing.
 _BLANK_STRENGTH = 0.02
 
@@ -62,9 +63,12 @@ def describe(squares: np.ndarray, before: np.ndarray) -> Description:
     blur, _ = _filters()
     change = blur @ (squares - before) @ blur.T
     between = (edges + _edges(before)) / 2
-    flow = change * between / (np.abs(between) + _FAINT_EDGE)
+    # Faint changes are compression noise. Strong ones are capped, so that the limbs count as much
+    # as the body: that is where two takes of one movement differ.
+    clear = change * change**2 / (change**2 + _FAINT_CHANGE**2)
+    flow = clear / (np.abs(clear) + _STRONG_CHANGE) * between / (np.abs(between) + _FAINT_EDGE)
     motion = _pooled([flow.real, flow.imag], 0, MOTION_BITS // 2)
-    motion[(change**2).mean(axis=(1, 2)) < _STILL_CHANGE**2] = 0
+    motion[np.abs(change).max(axis=(1, 2)) < _FAINT_CHANGE] = 0
     return Description(looks, motion)
 
 
@@ -78,15 +82,17 @@ def _inside_bars(picture: np.ndarray) -> slice:
     if 40 < level < 215:
         return slice(None)
     filled = (np.abs(picture - level) > _BAR_TOLERANCE).mean(axis=1)
-    rows = np.flatnonzero(filled > 0.06)
-    if len(rows) == 0:
-        return slice(None)
-    top, bottom = rows[0], len(picture) - 1 - rows[-1]
+    sides = filled, filled[::-1]
+
+    def sharp(edges: list[int]) -> list[int]:
+        return [n for n, side in zip(edges, sides, strict=True) if side[n : n + 3].max() > 0.8]
+
+    faint, solid = ([int(np.argmax(side > share)) for side in sides] for share in (0.06, 0.25))
     # Bars come in equal pairs. A caption may hide one, so a sharp border vouches for both.
-    sharp = [
-        n for n, side in ((top, filled), (bottom, filled[::-1])) if side[n : n + 3].max() > 0.8
-    ]
-    bar = int(max([min(top, bottom), *sharp]))
+    bar = max([min(faint), *sharp(faint)])
+    # A caption may also run across both side bars.
+    if len(sharp(solid)) == 2 and abs(solid[0] - solid[1]) <= 2:
+        bar = max(bar, min(solid))
     return slice(bar + 1, -bar - 1) if 0 < bar < 0.4 * len(picture) - 1 else slice(None)
 
 

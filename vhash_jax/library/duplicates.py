@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from vhash_jax.library import candidates
-from vhash_jax.library.alignment import Span, align
+from vhash_jax.library.alignment import Alignment, Span, align
 from vhash_jax.library.fingerprints import Fingerprint
 from vhash_jax.library.records import Video
 from vhash_jax.library.results import Group
@@ -35,15 +35,17 @@ def find_groups(store: Store, threshold: float) -> list[Group]:
     return sorted(hunt.groups(), key=lambda group: (-group.spare_bytes, group.paths))
 
 
+def could_be_duplicates(first: Fingerprint, second: Fingerprint, found: Alignment) -> bool:
+    """Whether the stretch that they share is long enough."""
+    shares = _length(found.first) / first.seconds, _length(found.second) / second.seconds
+    return min(shares) >= MIN_SHARE
+
+
 def compare(first: Fingerprint, second: Fingerprint) -> tuple[float, Span]:
     """How far two videos are from being duplicates (1 is the limit), and where in the first."""
     if min(first.ticks, second.ticks) > MIN_SHARE / 2 * max(first.ticks, second.ticks):
         found = align(first, second)
-        if (
-            found
-            and min(_length(found.first) / first.seconds, _length(found.second) / second.seconds)
-            >= MIN_SHARE
-        ):
+        if found and could_be_duplicates(first, second, found):
             return found.distance, found.first
     return float("inf"), (0, 0)
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vhash_jax.content import content_key
 from vhash_jax.errors import Error, VideoError, VideoWarning
 from vhash_jax.features import Features, Recipe
 from vhash_jax.library import changes
@@ -123,6 +124,10 @@ class Run:
         """Refuse whatever would put two kinds of code into one library."""
         if self.hasher and (self.method or self.labels):
             raise Error("Give either a trained model, or a method and labels to train one.")
+        if self.method and self.method.needs_labels and not self.labels:
+            with self.store.catalogue() as catalogue:
+                if not catalogue.labels():
+                    raise Error(f"{self.method.name} needs labels: --labels or --folder-labels.")
         if self._model and self._brings_new_model and not self.retrain:
             raise Error(
                 f"{self.store.folder} holds the codes of another model. Use a new library, or "
@@ -146,7 +151,7 @@ class Run:
             known, drives = catalogue.videos(listing.origin), catalogue.places("drive")
         found, summary = changes.compare(listing, known, drives), self.summary
         with self.store.catalogue(write=True) as catalogue:
-            catalogue.add_places("source", [listing.place])
+            catalogue.add_places("source", listing.places)
             catalogue.add_places("drive", found.drives)
             if found.removed or found.moved or found.touched:
                 self.store.remove(catalogue, (video.id for video in found.removed))
@@ -173,8 +178,6 @@ class Run:
                 if held and self._writer.model:
                     self._writer.commit()
                 raise
-        if held and listing is not self.listings[-1]:
-            self._commit()  # The next source may overlap this one.
 
     def _record(
         self, outcome: tuple[Inspection, np.ndarray] | VideoError, old: Video | None
@@ -276,14 +279,20 @@ class Run:
                 warnings.warn(f"The model was not trained again: {error}", stacklevel=4)
 
     def _train(self, own: Model | None, labels: Labelling) -> None:
+        self._writer.train(self.method or self._method_after(own), labels, ENOUGH_VIDEOS, self.seed)
+        self.summary.retrained = own is not None
+
+    def _method_after(self, own: Model | None) -> Any:
+        """The library's method so far, unless that would ignore the labels that it now gets."""
         from vhash_jax import methods
 
-        method = self.method or methods.get(_DEFAULT(), **({"bits": own.bits} if own else {}))
-        if own and own.trained_on and not self.method:
-            current = methods.get(own.method, **own.settings)
-            method = current if current.needs_labels or not self.labels else method
-        self._writer.train(method, labels, ENOUGH_VIDEOS, self.seed)
-        self.summary.retrained = own is not None
+        if own is None:
+            return methods.get("default")
+        current = methods.get(own.method, **own.settings)
+        learns_labels = current.needs_labels or getattr(current, "use_labels", False)
+        if own.trained_on and (learns_labels or not self.labels):
+            return current
+        return methods.get("default", bits=own.bits)
 
     def _has_outgrown(self, model: Model, growth: float) -> bool:
         if model.trained_on is None or model.trained_on >= ENOUGH_VIDEOS:
@@ -300,12 +309,6 @@ class Run:
         return {id: list(names) for id, names in given.items() if names}
 
 
-def _DEFAULT() -> str:
-    from vhash_jax import methods
-
-    return "default" if "default" in methods.names() else "itq"
-
-
 def _is_method(model: Model, method: Any) -> bool:
     from vhash_jax import methods
 
@@ -314,8 +317,6 @@ def _is_method(model: Model, method: Any) -> bool:
 
 def _holds_other_bytes(video: Video) -> bool:
     """False for a file that is merely closed to us just now."""
-    from vhash_jax.content import content_key
-
     try:
         return bool(video.origin) or content_key(video.path) != video.content
     except OSError:

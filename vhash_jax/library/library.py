@@ -125,9 +125,8 @@ class Library:
         """
         FORMAT.check_folder(self.path)
         listings, unreachable = self._list(data)
-        named = None
-        if labels is not None:
-            named = {(x.origin, name): v for x in listings for name, v in x.labels(labels).items()}
+        listings = sources.joined(listings)
+        named = None if labels is None else sources.labels_of(listings, labels)
         if isinstance(model, str | os.PathLike):
             from vhash_jax.methods import saving
 
@@ -144,8 +143,7 @@ class Library:
             kept = (
                 f" Its {summary.offline:,} videos stay in the library." if summary.offline else ""
             )
-            places = ", ".join(listing.place for listing in listings) or "the library's sources"
-            raise Error(f"No video could be read in {places}.{kept}")
+            raise Error(f"No video could be read in {sources.named(listings)}.{kept}")
         return summary
 
     def forget(self, path: storage.PathLike) -> int:
@@ -221,7 +219,9 @@ class Library:
             try:
                 listings.append(sources.list_source(place))
             except Error as error:
-                unreachable.append(f"{error} Its videos stay in the library.")
+                with self._store.catalogue() as catalogue:
+                    if catalogue.holds_any_from(place):  # Else they have all moved elsewhere.
+                        unreachable.append(f"{error} Its videos stay in the library.")
         return listings, unreachable
 
     def _kept(self, data: Any) -> Any:

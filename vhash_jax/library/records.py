@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vhash_jax.content import content_key
 from vhash_jax.features import Recipe
 
 
@@ -35,8 +36,6 @@ class Video(NamedTuple):
 
     def is_unchanged(self) -> bool:
         """Whether its file is still there, as it was indexed."""
-        from vhash_jax.content import content_key
-
         try:
             if self.origin or not Path(self.path).is_file():
                 return False

@@ -101,7 +101,8 @@ class Searcher:
         from vhash_jax.text import text_scores
 
         snapshot, hasher = self._with_hasher()
-        return self._ranked(text, snapshot.nearest(text_scores(hasher, [text]), k), {})
+        scores = text_scores(hasher, [text], self._weights or snapshot.model.weights)
+        return self._ranked(text, snapshot.nearest(scores, k), {})
 
     def _by_entry(self, name: str, entry: Video, k: int, locate: bool) -> Results:
         with self._store.catalogue() as catalogue:

@@ -3,12 +3,14 @@
 import functools
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from vhash_jax import datasets, video
 from vhash_jax.catalog import Catalog
+from vhash_jax.datasets.text import some
 from vhash_jax.errors import Error
 from vhash_jax.features import Features
 from vhash_jax.labels import Name
@@ -16,23 +18,23 @@ from vhash_jax.labels import Name
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """What one source holds now.
+    """What one features file or data set holds now, or any number of folders and video files.
 
     Attributes:
-        place: its absolute path, or "tfds:NAME".
+        places: how many videos are at each absolute path or "tfds:NAME".
         names: as `Video.path`.
         videos: with an `origin`, what each name stands for.
         skipped: (path, reason) for what may be a video but is left out.
     """
 
-    place: str
+    places: dict[str, int]
     names: list[str]
     videos: Features | list[Any] | None = None
     skipped: list[tuple[str, str]] = field(default_factory=list)
 
     @property
     def origin(self) -> str:
-        return "" if self.videos is None else self.place
+        return "" if self.videos is None else next(iter(self.places))
 
     @functools.cached_property
     def contents(self) -> list[str]:
@@ -43,18 +45,36 @@ class Listing:
         frames = map(self.videos.frames, range(len(self.videos)))
         return [hashlib.sha256(values.tobytes()).hexdigest()[:32] for values in frames]
 
-    def labels(self, given: Any) -> dict[str, tuple[Name, ...]]:
-        """By name, from a table; for True, from the class folders or the source's own labels."""
-        table = None if given is True else given
+    def own_labels(self) -> dict[str, tuple[Name, ...]]:
+        """By name, from the class folders or the source's own lists."""
         if isinstance(self.videos, Features):
-            catalog, names = datasets.annotate(self.videos.catalog, table), self.names
-        else:
-            collection = datasets.load(self.place, table)
-            catalog = collection.catalog
+            return _labels(self.videos.catalog, self.names)
+        labels = {}
+        for place in filter(self.places.get, self.places):
+            collection = datasets.load(place)
             names = self.names if self.origin else list(map(str, collection.videos))
-        if catalog.labels is None:
-            raise Error(f"No labels were found for {self.place}.")
-        return {name: catalog.labels.names_of(i) for i, name in enumerate(names)}
+            labels |= _labels(collection.catalog, names)
+        return labels
+
+
+def labels_of(listings: Sequence[Listing], given: Any) -> dict[tuple[str, str], tuple[Name, ...]]:
+    """By (origin, name): from a table, or for True from the sources themselves."""
+    if given is True:
+        labels = {(x.origin, name): v for x in listings for name, v in x.own_labels().items()}
+    else:
+        keys = [(x.origin, name) for x in listings for name in x.names]
+        # A table names files from their folder down, which tells a.mp4 from extra/a.mp4.
+        shared = os.path.commonprefix([name for origin, name in keys if not origin])
+        cut = shared.rfind(os.sep) + 1
+        ids = tuple(name if origin else name[cut:] for origin, name in keys)
+        labels = _labels(datasets.annotate(Catalog(ids), given), keys)
+    if not any(labels.values()):
+        raise Error(f"No labels were found for {named(listings)}.")
+    return labels
+
+
+def named(listings: Sequence[Listing]) -> str:
+    return some([place for x in listings for place in x.places]) or "the library's sources"
 
 
 def is_dataset(place: Any) -> bool:
@@ -64,25 +84,43 @@ def is_dataset(place: Any) -> bool:
 def list_source(data: Any) -> Listing:
     if is_dataset(data):
         collection = datasets.load(data)
-        return Listing(data, _distinct_ids(collection.catalog, data), list(collection.videos))
+        names = _distinct_ids(collection.catalog, data)
+        return Listing({data: len(names)}, names, list(collection.videos))
     if not isinstance(data, str | os.PathLike):
         raise Error(f"Index a folder, a video, features or tfds:NAME, not {type(data).__name__}.")
     if data == "" or not os.path.exists(data):  # noqa: PTH110 (Path.exists may raise)
         raise Error(f"There is no file or folder {os.fspath(data)!r}.")
-    path = Path(data).resolve()
+    path = os.path.realpath(data)
     if datasets.is_feature_source(data):
         features = datasets.read_features(data)
-        return Listing(str(path), _distinct_ids(features.catalog, data), features)
-    if not path.is_dir():
-        return Listing(str(path), [str(path)])
-    found, prefix = video.find_videos(path), folder_prefix(str(path))
+        return Listing({path: len(features)}, _distinct_ids(features.catalog, data), features)
+    if not Path(path).is_dir():
+        return Listing({path: 1}, [path])
+    found, prefix = video.find_videos(path), folder_prefix(path)
     names = [prefix + name.replace("/", os.sep) for name in found.names]
-    return Listing(str(path), names, None, [(prefix + name, why) for name, why in found.skipped])
+    skipped = [(prefix + name, why) for name, why in found.skipped]
+    return Listing({path: len(names)}, names, None, skipped)
+
+
+def joined(listings: Sequence[Listing]) -> list[Listing]:
+    """One listing for each origin, so that a file may move from one folder to another."""
+    others = list({x.origin: x for x in listings if x.origin}.values())
+    if not (files := [x for x in listings if not x.origin]):
+        return others
+    places = {place: count for x in files for place, count in x.places.items()}
+    names = list(dict.fromkeys(name for x in files for name in x.names))
+    skipped = list(dict.fromkeys(pair for x in files for pair in x.skipped))
+    return [Listing(places, names, None, skipped), *others]
 
 
 def folder_prefix(folder: str) -> str:
     """What every path under the folder begins with."""
     return folder.rstrip(os.sep) + os.sep
+
+
+def _labels(catalog: Catalog, keys: Sequence[Any]) -> dict[Any, tuple[Name, ...]]:
+    labels = catalog.labels
+    return {} if labels is None else {key: labels.names_of(i) for i, key in enumerate(keys)}
 
 
 def _distinct_ids(catalog: Catalog, source: object) -> list[str]:
