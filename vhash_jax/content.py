@@ -19,14 +19,14 @@ def content_key(path: storage.PathLike) -> str:
     """A hash of every byte of a file. Raises OSError if it cannot be read."""
     status = Path(path).stat()
     if status.st_size < _REMEMBER_FROM_BYTES or time.time() - status.st_ctime < _SETTLED_SECONDS:
-        return _hash(path)
+        return file_hash(path)
     state = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     name = hashlib.sha256(os.fsencode(Path(path).resolve()) + repr(state).encode()).hexdigest()
     note = keys_folder() / name[:2] / name[2:_KEY_LENGTH]
     with suppress(OSError):
         if len(key := note.read_bytes().hex()) == _KEY_LENGTH:
             return key
-    key = _hash(path)
+    key = file_hash(path)
     with suppress(OSError):  # Only a shortcut, so a read-only cache is no error.
         note.parent.mkdir(parents=True, exist_ok=True)
         note.write_bytes(bytes.fromhex(key))
@@ -37,6 +37,6 @@ def keys_folder() -> Path:
     return storage.cache_root() / "vhash-keys"
 
 
-def _hash(path: storage.PathLike) -> str:
+def file_hash(path: storage.PathLike) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_KEY_LENGTH]

@@ -4,6 +4,8 @@ import json
 import math
 import os
 import struct
+import time
+import tokenize
 import uuid
 import zipfile
 import zlib
@@ -22,17 +24,21 @@ from vhash_jax.errors import Error
 PathLike = str | os.PathLike[str]
 
 _HEADER = "vhash.json"
-_MAX_HEADER_BYTES = 2**31
+_PARTIAL = ".vhash-partial"
+# A partial file that has not grown for this long has lost its writer.
+_ABANDONED_SECONDS = 600
 # Larger arrays stay on disk and are paged in as they are used.
 IN_MEMORY_BYTES = 2**28
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     struct.error,
+    tokenize.TokenError,
     EOFError,
     LookupError,
     NotImplementedError,
     RuntimeError,
+    SyntaxError,
     TypeError,
     ValueError,
 )
@@ -66,8 +72,8 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on disk."""
-    target = Path(path).resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex}.vhash-partial")
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{uuid.uuid4().hex}{_PARTIAL}"
     with writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -78,6 +84,25 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def flush_folder(folder: Path) -> None:
+    """Put what another library wrote on disk, before anything older is deleted in its favour."""
+    for path in (*folder.rglob("*"), folder, folder.parent):
+        if os.name == "posix" or path.is_file():
+            descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _remove_partials(folder: Path, idle_seconds: float = -math.inf) -> None:
+    """Delete what killed writers left behind."""
+    for partial in folder.glob(f".*{_PARTIAL}"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > idle_seconds:
+                partial.unlink()
 
 
 @dataclass(frozen=True)
@@ -111,13 +136,16 @@ class Format:
 
     def check_writable(self, path: PathLike) -> None:
         """Refuse an output path that holds anything but an archive of this kind."""
-        if Path(path).exists() and not self.is_archive(path):
+        with writing(path):
+            taken = Path(path).exists() and not (Path(path).is_file() and self.is_archive(path))
+        if taken:
             raise Error(f"{path} exists and is not a vhash_jax {self.kind}; choose another path.")
 
     def write_archive(
         self, path: PathLike, record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
     ) -> None:
         self.check_writable(path)
+        _remove_partials(Path(path).parent, _ABANDONED_SECONDS)
         with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(self.stamp(record)))
             for name, array in arrays.items():
@@ -151,13 +179,12 @@ class Format:
     def locked_folder(self, path: PathLike) -> Iterator[Path]:
         """Create or reopen a folder of this kind, and keep other writers waiting."""
         self.check_folder(path)
-        folder = Path(path).resolve()
+        folder = Path(os.path.realpath(path))
         with writing(path):
             folder.mkdir(parents=True, exist_ok=True)
             self._marker(folder).touch()
             with FileLock(folder / ".lock"):
-                for abandoned in folder.glob(".*.vhash-partial"):
-                    abandoned.unlink()
+                _remove_partials(folder)
                 yield folder
 
     def write_json(self, path: PathLike, record: Mapping[str, Any]) -> None:
@@ -175,10 +202,14 @@ class Format:
 
 
 def _read_header(archive: zipfile.ZipFile) -> Any:
-    member = archive.getinfo(_HEADER)
-    if member.compress_type != zipfile.ZIP_STORED or member.file_size > _MAX_HEADER_BYTES:
-        raise ValueError("unexpected header")
-    return json.loads(archive.read(member))
+    assert archive.filename is not None
+    members = archive.infolist()
+    if any(member.compress_type != zipfile.ZIP_STORED for member in members):
+        raise ValueError("it is compressed")
+    # Stored members cannot declare more than the file holds, so nothing huge is allocated.
+    if sum(member.file_size for member in members) > Path(archive.filename).stat().st_size:
+        raise ValueError("it declares more than it holds")
+    return json.loads(archive.read(_HEADER))
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
@@ -187,9 +218,7 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray
         np.lib.format.read_magic(stream)
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
         size = math.prod(shape) * dtype.itemsize
-        # Stored members cannot declare more than the file holds, so nothing huge is allocated.
-        honest = stream.tell() + size == member.file_size <= Path(archive.filename).stat().st_size
-        if not honest or fortran or dtype.hasobject:
+        if stream.tell() + size != member.file_size or fortran or dtype.hasobject:
             raise ValueError(f"{member.filename} does not hold the array it declares")
         if size <= IN_MEMORY_BYTES:
             return np.frombuffer(stream.read(), dtype).reshape(shape)

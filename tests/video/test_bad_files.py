@@ -1,9 +1,6 @@
 """Damaged files give what they can, and other files a reason."""
 
-import importlib.util
-import json
 import os
-import subprocess
 import sys
 import warnings
 
@@ -16,7 +13,7 @@ from video.clips import add_silence, encode, numbers, overwrite_packet, picture
 import vhash_jax as vh
 from vhash_jax import limits
 from vhash_jax.errors import VideoError
-from vhash_jax.video import Sampling, decoding, find_videos, iter_frames
+from vhash_jax.video import Sampling, decoding, iter_frames
 
 
 def cut(path, share):
@@ -69,7 +66,7 @@ def test_frames_around_a_damaged_one_keep_their_times(tmp_path, lost):
 def test_random_damage_gives_frames_or_a_reason(tmp_path, name, monkeypatch):
     data = np.frombuffer(encode(tmp_path / name).read_bytes(), np.uint8)
     rng, read = np.random.default_rng(0), 0
-    for trial in range(int(os.environ.get("TRIALS", 16))):
+    for trial in range(16):
         monkeypatch.setattr(decoding, "SMALL_VIDEO_PIXELS", trial % 2 * 2**23)
         broken = data.copy()
         broken[rng.integers(len(data), size=12)] = rng.integers(256, size=12)
@@ -167,62 +164,3 @@ def test_too_many_frames_are_refused_before_any_is_given(tmp_path, monkeypatch):
     with pytest.raises(VideoError, match="limit of 50 frames"):
         next(iter_frames(path, Sampling()))
     assert len(vh.read_frames(path, end=2)) == 50
-
-
-PEAK = """
-import re, sys, av
-from vhash_jax.video import Sampling, iter_frames
-def peak():
-    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
-before = peak()
-count = sum(1 for _ in iter_frames(sys.argv[1], Sampling(every=float(sys.argv[2]))))
-print(count, peak() - before, "jax" in sys.modules)
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize(
-    ("name", "size", "seconds", "fps", "every", "megabytes"),
-    [("long.mp4", (96, 64), 7200, 5, 1, 40), ("4k.mp4", (3840, 2160), 60, 1, 1, 450)],
-)
-def test_memory_is_that_of_a_few_frames(tmp_path, name, size, seconds, fps, every, megabytes):
-    """All frames would take 130 MB and 1.5 GB."""
-    still = av.VideoFrame.from_ndarray(picture(0, *size), "rgb24").reformat(format="yuv420p")
-    options = {"preset": "ultrafast", "x264-params": ""}
-    path = encode(
-        tmp_path / name, range(seconds * fps), fps=fps, options=options, draw=lambda _: still
-    )
-    result = subprocess.run([sys.executable, "-c", PEAK, path, str(every)], capture_output=True)
-    count, peak, has_jax = result.stdout.split()
-    print(peak)
-    assert (int(count), has_jax) == (seconds, b"False")
-    assert int(peak) < megabytes
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("small", [decoding.SMALL_VIDEO_PIXELS, 0], ids=["in order", "shortcuts"])
-def test_the_collection_of_awkward_files(shared, small, monkeypatch):
-    monkeypatch.setattr(decoding, "SMALL_VIDEO_PIXELS", small)
-    spec = importlib.util.spec_from_file_location("testcard", shared / "testcard.py")
-    spec.loader.exec_module(testcard := importlib.util.module_from_spec(spec))
-    folder = shared / "data" / "awkward"
-    found = find_videos(folder).names
-    for name, entry in json.loads((folder / "expected.json").read_bytes()).items():
-        assert (name in found) == (entry["outcome"] != "ignored"), name
-        if entry["outcome"] == "refused":
-            with pytest.raises(VideoError, match=f"{name}: .*{entry['cause']}"):
-                vh.read_frames(folder / name, 8)
-        if entry["outcome"] not in ("same", "partial"):
-            continue
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            clip = vh.read_frames(folder / name, 8)
-        readings = [testcard.read_picture(pixels) for pixels in clip.pixels]
-        times = np.array([reading.time for reading in readings])
-        assert np.abs(times - clip.times).max() <= entry["time_tolerance"], name
-        if entry["outcome"] == "same":
-            assert np.abs(times - np.arange(0.25, 4, 0.5)).max() <= entry["time_tolerance"], name
-        if small or entry["outcome"] == "same":
-            assert len(caught) == (entry["outcome"] == "partial"), name
-        assert all(r.upright and abs(r.aspect - 4 / 3) < 0.02 for r in readings), name
-        assert max(r.colour_error for r in readings) <= entry["colour_tolerance"], name

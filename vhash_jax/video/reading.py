@@ -28,12 +28,14 @@ class Frame:
         time: seconds from the video's first frame until this one comes on show.
         following: if asked for, the video's next frame at the same size; the last follows itself.
         damage: on the last frame given, why only part of the video could be read.
+        total: about how many frames are given in all.
     """
 
     pixels: np.ndarray
     time: float
     following: np.ndarray | None = None
     damage: str | None = None
+    total: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +114,7 @@ def read_frames(
         if not times:
             height, width = frame.pixels.shape[:2]
         times.append(frame.time)
-        if (frames or len(times)) * height * width * 3 > MAX_CLIP_BYTES:
+        if max(frame.total, len(times)) * height * width * 3 > MAX_CLIP_BYTES:
             raise VideoError(
                 f"These frames of {path} take more than {MAX_CLIP_BYTES >> 30} GiB. Ask for "
                 "fewer, set short_side, or take them one at a time from video.iter_frames."
@@ -153,8 +155,9 @@ def _file_frames(
         wanted: decoding.Wanted
         if (moments := sampling.moments(first, last)) is not None:
             wanted = (line.start + (moments + early) / file.tick).tolist()
+            total = len(moments)
         else:
-            check_frame_count(line.frames * (last - first) / duration)
+            check_frame_count(total := round(line.frames * (last - first) / duration))
             until = math.inf if last == duration else line.start + (last - early) / file.tick
             wanted = decoding.Span(line.start + (first + early) / file.tick, until)
 
@@ -173,7 +176,8 @@ def _file_frames(
                 if following:
                     after = painter.paint(shown.following or shown.frame)
                     after = resized(after, *painter.size(shown.frame))
-                frame = Frame(pixels, max(0, shown.time - line.start) * file.tick, after)
+                time = max(0, shown.time - line.start) * file.tick
+                frame = Frame(pixels, time, after, total=total)
                 previous = shown
     assert frame is not None
     if decoder.damage:
@@ -212,4 +216,4 @@ def _memory_frames(
 
     for number in np.minimum(numbers, len(frames) - 1).tolist():
         after = picture(number + 1) if following else None
-        yield Frame(picture(number), number / source.fps, after)
+        yield Frame(picture(number), number / source.fps, after, total=len(numbers))
