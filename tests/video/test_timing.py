@@ -41,6 +41,11 @@ def without_display_times(path):
     return remux(encode(path.with_suffix(".mov"), ALL), path, forget)
 
 
+def with_two_ticks_a_frame(path):
+    """As the ffmpeg program writes H.264 that it copies into AVI."""
+    return encode(path, range(0, 2 * FRAMES, 2), fps=50, draw=lambda tick: picture(tick // 2))
+
+
 KINDS = {
     "plain.mp4": lambda p: encode(p, ALL),
     "no-b-frames.mp4": lambda p: encode(p, ALL, options={"bf": "0"}),
@@ -60,6 +65,7 @@ KINDS = {
     "leap.ts": lambda p: joined(p, shift=9000),
     "b-frames.avi": lambda p: encode(p, ALL, "mpeg4", MPEG_B),
     "h264.avi": lambda p: encode(p, ALL),
+    "half-ticks.avi": with_two_ticks_a_frame,
     "mjpeg.avi": lambda p: encode(p, ALL, "mjpeg", pix_fmt="yuvj420p"),
     "dvd.mpg": lambda p: encode(p, ALL, "mpeg2video", MPEG_B),
     "restart.mpg": lambda p: joined(p, shift=-160, codec="mpeg2video", options=MPEG_B),

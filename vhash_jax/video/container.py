@@ -21,6 +21,8 @@ _FORMATS = (
 _OPTIONS = {"protocol_whitelist": "file", "format_whitelist": _FORMATS, "fflags": "-genpts"}
 # Decoders compare this with a picture's padded size.
 _DECODER_OPTIONS = {"max_pixels": str(limits.MAX_PICTURE_PIXELS * 9 // 8)}
+# PyAV 18 fails on tags that are not UTF-8, which HMDB51 has. 19 reads them, and has no setting.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _STILLS = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
 
 
@@ -47,6 +49,8 @@ class VideoFile:
             yield from (packet for packet in self.container.demux(self.stream) if packet.size)
         except av.FFmpegError as error:
             self.read_error = error.strerror
+        except IndexError:  # PyAV 18, after the last packet, if a stream appeared on the way.
+            pass
 
     def seek(self, ticks: int) -> bool:
         """Go to a keyframe at or before `ticks`, if the container can."""
@@ -67,7 +71,9 @@ def _open(path: Path) -> Any:
             raise VideoError("it is a folder" if path.is_dir() else "it is not a regular file")
         if status.st_size == 0:
             raise VideoError("the file is empty")
-        return av.open(path.absolute(), container_options=_OPTIONS, options=_DECODER_OPTIONS)
+        return av.open(
+            path.absolute(), container_options=_OPTIONS, options=_DECODER_OPTIONS, **_ANY_TAGS
+        )
     except av.FFmpegError as error:
         if isinstance(error, PermissionError):
             raise VideoError(error.strerror) from error

@@ -44,6 +44,11 @@ class Clock:
     def stamp(self, packet: av.Packet) -> int:
         return packet.pts if self.stamped else packet.dts  # type: ignore[return-value]
 
+    def length(self, packet: av.Packet) -> int:
+        """In AVI every packet claims one tick, also where a frame lasts two."""
+        own = packet.duration or self.step
+        return own if self.stamped else max(own, self.step)
+
     def steady(self, packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
         """A whole stream's packets, with missing times filled in and restarts joined up."""
         recent: deque[int] = deque(maxlen=MAX_REORDER + 1)
@@ -68,7 +73,7 @@ class Clock:
             if not packet.is_discard:
                 recent.append(time)
                 if time >= latest:
-                    latest, end = time, time + (packet.duration or self.step)
+                    latest, end = time, time + self.length(packet)
             yield packet
 
 
@@ -143,7 +148,7 @@ def _from_ends(file: VideoFile, clock: Clock, packets: Iterator[av.Packet]) -> T
         if packet.pts is None or (last is not None and packet.is_keyframe and packet.pts <= last):
             return None
         if last is None or packet.pts > last:
-            last, end = packet.pts, packet.pts + (packet.duration or clock.step)
+            last, end = packet.pts, packet.pts + clock.length(packet)
     if end is None or end <= min(first) or file.read_error or _ends_early(file, end - min(first)):
         return None
     keyframes = [entry.timestamp for entry in file.stream.index_entries if entry.is_keyframe]
@@ -167,7 +172,7 @@ def _from_all_packets(file: VideoFile, clock: Clock, packets: Iterator[av.Packet
         if len(first) <= MAX_REORDER:
             first.append(time)
         if time >= last:
-            last, end = time, time + (packet.duration or clock.step)
+            last, end = time, time + clock.length(packet)
     if not first:
         raise VideoError("its video stream is empty")
     first.sort()
