@@ -14,7 +14,8 @@ METRICS = ("map", "precision", "radius_precision")
 
 def _settings(pairs, **dvh):
     baselines = ("single-frame", "single-temporal", "video-level")
-    return {"dvh": {"pairs": pairs, **dvh}} | {name: {"pairs": pairs} for name in baselines}
+    shared = {"pairs": pairs, "components": None}
+    return {"dvh": shared | dvh} | dict.fromkeys(baselines, shared)
 
 
 CCV = Benchmark(

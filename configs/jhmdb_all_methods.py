@@ -2,7 +2,7 @@
 
     vhash run configs/jhmdb_all_methods.py --data DATA/jhmdb
 
-The features are VGG16's, of 16 RGB frames a clip; the paper's figures all come from optical flow.
+The features are VGG16's, of 10 RGB frames a clip; the paper's figures all come from optical flow.
 As in the paper, each frame or window keeps its code. Add --set pooled=true for one code a video.
 """
 
@@ -27,7 +27,7 @@ def get_config():
     )
     return Experiment(
         title="All methods",
-        benchmarks=(replace(_dvh.JHMDB, backbone="vgg16", frames=16),),
+        benchmarks=(replace(_dvh.JHMDB, backbone="vgg16", frames=10, settings={}),),
         entries=entries,
         seeds=(0, 1, 2),
         pooled=False,

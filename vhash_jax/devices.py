@@ -111,7 +111,7 @@ def on_every_device(function: Callable[..., Any]) -> Any:
 
 def replicate(tree: Any) -> Any:
     """A copy of each array on every local device, as `on_every_device` takes them."""
-    return _distribute(copies(tree))
+    return _distribute(copies((tree, 0)))[0]  # pmap refuses a tree with no arrays.
 
 
 def copies(tree: Any) -> Any:

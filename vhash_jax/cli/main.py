@@ -40,7 +40,7 @@ def launch(name: str) -> None:
     """One subcommand as an absl program, with absl's own flags and --flagfile."""
     from absl import app, logging
 
-    flags.FLAGS.set_default("verbosity", logging.WARNING)  # Orbax logs pages for each save.
+    logging.set_verbosity(logging.WARNING)  # Orbax logs pages for each save.
     command = importlib.import_module(f"vhash_jax.cli.{name}")
     parser = argparse_flags.ArgumentParser(description=COMMANDS[name])
     command.add_arguments(parser)

@@ -74,9 +74,9 @@ class VideoLevel(Siamese):
         spans = np.arange(self.frames) + rng.random((*videos.shape, self.frames))
         return first + (spans * count / self.frames).astype(np.int64)
 
-    def embed(self, params: Params, windows: jax.Array) -> jax.Array:
-        each = super().embed(params, windows.reshape(-1, 1, windows.shape[-1]))
-        return each.reshape(*windows.shape[:2], -1).mean(axis=1)
+    def relaxed(self, params: Params, x: jax.Array) -> jax.Array:
+        each = super().relaxed(params, x.reshape(-1, 1, x.shape[-1]))
+        return each.reshape(*x.shape[:2], -1).mean(axis=1)
 
     def project(self, params: Params, x: jax.Array) -> jax.Array:
         return self.embed(params, x[:, None])

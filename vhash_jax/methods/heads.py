@@ -1,6 +1,5 @@
 """DVH's fusion heads: a window of frame features in, one relaxed code out."""
 
-import functools
 from typing import Literal
 
 import flax.linen as nn
@@ -8,8 +7,6 @@ import jax
 import jax.numpy as jnp
 
 Pooling = Literal["mean", "max"]
-
-_Dense = functools.partial(nn.Dense, kernel_init=nn.initializers.xavier_uniform())
 
 
 class Head(nn.Module):
@@ -21,15 +18,15 @@ class Head(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        x = nn.relu(_Dense(self.widths[1], name="fc9")(self.fuse(x)))
-        return nn.tanh(_Dense(self.bits, name="code")(x))
+        x = nn.relu(nn.Dense(self.widths[1], name="fc9")(self.fuse(x)))
+        return nn.tanh(nn.Dense(self.bits, name="code")(x))
 
     def fuse(self, x: jax.Array) -> jax.Array:
         raise NotImplementedError
 
     @nn.nowrap
     def fc8(self, x: jax.Array) -> jax.Array:
-        return nn.relu(_Dense(self.widths[0], name="fc8")(x))
+        return nn.relu(nn.Dense(self.widths[0], name="fc8")(x))
 
     @nn.nowrap
     def pool(self, x: jax.Array) -> jax.Array:
@@ -80,7 +77,7 @@ class ConvolutionalFusion(Head):
         # As a product over shifted copies: XLA's gradient of a convolution is slow on CPUs.
         padded = jnp.pad(x, ((0, 0), (1, 1), (0, 0)), "edge")
         taps = jnp.concatenate([padded[:, :-2], x, padded[:, 2:]], axis=2)
-        motion = nn.relu(_Dense(self.widths[1] // 2, name="temporal")(taps))
+        motion = nn.relu(nn.Dense(self.widths[1] // 2, name="temporal")(taps))
         return jnp.concatenate([self.pool(x), self.pool(motion)], axis=1)
 
 

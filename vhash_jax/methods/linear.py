@@ -40,20 +40,21 @@ def standard_frames(params: Params, train: Features, rows: np.ndarray) -> np.nda
 
 
 def principal_axes(
-    x: np.ndarray, count: int, rng: np.random.Generator
+    x: np.ndarray, count: int, rng: np.random.Generator, rounds: int = 5
 ) -> tuple[np.ndarray, np.ndarray]:
     """The leading axes [dim, k] of centred rows, and their variances.
 
-    k is `count`, or the rank of `x` where that is lower, but at least 1.
+    k is `count`, or the rank of `x` where that is lower, but at least 1. Fewer `rounds` give
+    rougher axes sooner.
     """
     width = count + max(32, count // 2)
     rows, dim = x.shape
     if min(rows, dim) > 4 * width:
         # Subspace iteration (Halko et al. 2011) finds a few axes and needs no dim x dim matrix.
         basis = rng.standard_normal((dim, width), np.float32)
-        # With few columns, forming it once is still cheaper than ten passes over x.
-        scatter = x.T @ x if dim < min(rows, 16 * width) else None
-        for _ in range(5):
+        # With few columns, forming it once is still cheaper than each round's two passes.
+        scatter = x.T @ x if dim < min(rows, 3 * rounds * width) else None
+        for _ in range(rounds):
             basis = np.linalg.qr(x.T @ (x @ basis) if scatter is None else scatter @ basis)[0]
     elif rows < dim:
         basis = np.linalg.qr(x.T)[0]
@@ -63,7 +64,10 @@ def principal_axes(
     variances, vectors = np.linalg.eigh(inside.T @ inside / rows)
     rank = int((variances > variances[-1] * 1e-9).sum())
     keep = slice(-1, -1 - max(1, min(count, rank)), -1)
-    return (basis @ vectors[:, keep]).astype(np.float32), np.maximum(variances[keep], 0)
+    axes = basis @ vectors[:, keep].astype(np.float32)
+    # Which way an axis points must not be left to the machine's LAPACK.
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return axes.astype(np.float32), np.maximum(variances[keep], 0)
 
 
 def random_rotation(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:

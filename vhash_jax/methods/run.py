@@ -31,9 +31,6 @@ class Run:
         """A generator that depends only on the seed and `stream`, such as the step number."""
         return np.random.default_rng([self.seed, len(stream), *stream])
 
-    def key(self) -> jax.Array:
-        return jax.random.key(self.rng().integers(2**31))
-
 
 def digest(record: Any, arrays: Any) -> str:
     """A fingerprint of a JSON record and a tree of arrays."""

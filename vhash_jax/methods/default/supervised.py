@@ -1,4 +1,4 @@
-"""Codes that keep a video's whole class posterior, and fall back on its looks where that is weak."""
+"""Codes that keep a video's whole class posterior, and enough of its looks for unseen classes."""
 
 from typing import Any
 
@@ -21,8 +21,9 @@ _STILL = np.float32([1])
 _BLOCK = 4096
 _TRIAL_VIDEOS = 1024
 _TRIAL_PER_CLASS = 64
-# The weight of a video's looks in its code: always, and on top where no class fits it.
-LOOKS = [0.02, 0.3, 1.0, 1.0]
+# The weight of a video's looks is this over the number of classes, within these bounds: the
+# fewer classes the labels cover, the less their posterior says of a video outside them.
+_LOOKS, _LOOKS_BOUNDS = 2.0, (0.06, 0.5)
 
 
 def learn(
@@ -45,9 +46,9 @@ def learn(
     blocks = [chosen] if len(train) <= anchors else map(block, parts)
     classifier, left_out = fit_classifier(chosen[0], _best_mix(trial), blocks, chosen)
 
-    usual = np.float32(max(np.median(left_out.max(axis=1)), 1e-3))
+    usual = max(np.median(left_out.max(axis=1)), 1e-3)
     # At this sharpness, a usual video gives about half its posterior to its best class.
-    sharpness = np.float32(LOOKS[3] * max(np.log(len(labels.names)), 3) / usual)
+    sharpness = np.float32(max(np.log(len(labels.names)), 3) / usual)
     if len(labels.names) > 2 * bits:
         centres = make_codebook(len(labels.names), bits, rng).words
     else:
@@ -55,15 +56,15 @@ def learn(
         posteriors = linear.unit_rows(_centred_posterior(left_out * sharpness, np))
         centres = linear.quantising_rotation(posteriors.astype(np.float32), bits, rng, 30)
     centres = linear.unit_rows(centres)
-    return {**classifier, "usual": usual, "sharpness": sharpness, "centres": centres}
+    looks = np.float32(np.clip(_LOOKS / len(labels.names), *_LOOKS_BOUNDS))
+    return {**classifier, "sharpness": sharpness, "centres": centres, "looks_weight": looks}
 
 
 def project(params: Params, statistics: jax.Array, looks: jax.Array) -> jax.Array:
     """`looks` [n, bits] is a label-free code of length one."""
     scores = class_scores(params, statistics, jnp)
     by_class = _centred_posterior(scores * params["sharpness"], jnp) @ params["centres"]
-    doubt = jnp.clip(LOOKS[2] - scores.max(axis=1, keepdims=True) / params["usual"], 0, 1)
-    return by_class + (LOOKS[0] + LOOKS[1] * doubt) * looks
+    return by_class + params["looks_weight"] * looks
 
 
 def _centred_posterior(logits: Any, xp: Any) -> Any:
