@@ -1,0 +1,66 @@
+"""Does the same work on however many devices and hosts it is given, and saves the results.
+
+python worker.py OUT.npz FOLDER [COORDINATOR HOSTS HOST]
+"""
+
+import sys
+from pathlib import Path
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from helpers import clustered
+
+import vhash_jax as vh
+from vhash_jax import devices
+from vhash_jax.methods import training
+
+TRAIN = clustered(classes=3, videos=5, frames=3, dim=12)
+# No batch divides by 2 or by 8.
+GRADIENT_METHODS = {
+    "dch": vh.methods.DCH(bits=8, steps=1, batch=21),
+    "exact dch": vh.methods.DCH(bits=8, steps=1, exact=True),
+    "dvh": vh.methods.DVH(bits=8, steps=1, pairs=11, fusion="late", window=3),
+    "single-temporal": vh.methods.SingleTemporal(bits=8, steps=1, pairs=3),
+    "csq": vh.methods.get("csq", bits=8, steps=1, batch=13),
+    "orthohash": vh.methods.get("orthohash", bits=8, steps=1, batch=13),
+}
+
+
+def gradient_for_a_step(objective, optimiser, state, untrained, table, batches):
+    """Stands in for the steps, so that `fit` returns a gradient, taken away from the start."""
+    point = jax.tree.map(lambda x: x + 0.1 * jnp.sin(jnp.arange(x.size)).reshape(x.shape), state[0])
+    rows, targets = jax.tree.map(lambda x: x[0], (batches["rows"], batches["targets"]))
+    loss, gradient = training.loss_and_gradient(objective, point, untrained, table, rows, targets)
+    return (gradient, state[1]), loss[None]
+
+
+def gradients():
+    with mock.patch.object(training, "take_steps", gradient_for_a_step):
+        for name, method in GRADIENT_METHODS.items():
+            for path, array in jax.tree_util.tree_leaves_with_path(method.fit(TRAIN).params):
+                yield f"gradient of {name} {jax.tree_util.keystr(path)}", array
+
+
+def searches():
+    packed = np.random.default_rng(0).integers(0, 256, (9000, 2), np.uint8)
+    codes, queries = vh.Codes.from_packed(packed), vh.Codes.from_packed(packed[:5])
+    index = vh.Index(codes, select_on_device=True)
+    yield "exact top-k", np.array(index.search(queries, 2100))
+    yield "exact radius", index.within(queries, 2).positions
+
+
+def resumed(folder):
+    """Goes on from the checkpoint that the test left, which one device wrote."""
+    method = vh.methods.DCH(bits=8, steps=100, batch=21)
+    yield "scores", method.fit(TRAIN, checkpoints=folder / "checkpoints").scores(TRAIN)
+
+
+if __name__ == "__main__":
+    out, folder, *hosts = sys.argv[1:]
+    if hosts:
+        devices.join_hosts(hosts[0], int(hosts[1]), int(hosts[2]))
+    results = dict([*gradients(), *searches(), *resumed(Path(folder))])
+    results["exact features"] = vh.extract(Path(folder, "videos"), "thumbnail", frames=20).values
+    np.savez(out, devices=devices.count(), **results)
