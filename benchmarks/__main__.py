@@ -25,6 +25,11 @@ def print_cells(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
+def print_header() -> None:
+    print_cells(*HEADER)
+    print_cells(*["---"] * len(HEADER))
+
+
 def print_row(row: Row) -> None:
     peer = ratio = target = ""
     if row.peer is not None:
@@ -46,8 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(available())}; default: all")
     names = parser.parse_args().names or available()
-    print_cells(*HEADER)
-    print_cells(*["---"] * len(HEADER))
+    print_header()
     failed = []
     for name in names:
         # A spawned child does not run a package's __main__ again, so it imports this by name.

@@ -1,0 +1,62 @@
+"""DCH and DVH on JHMDB's VGG16 features, beside the time PyTorch takes to reach the same mAP."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import torch
+
+import vhash_jax as vh
+from benchmarks import _torch_training
+from benchmarks.timing import Row, best_time, data_folder
+
+# The peer is done once it is this close, or out of time.
+SLACK, PATIENCE = 0.01, 100.0
+
+
+def compare(
+    method: vh.methods.Method,
+    peer: Callable[..., Iterator[_torch_training.Encoder]],
+    parts: tuple[vh.Features, vh.Features, vh.Features],
+    target: float,
+    device: str = "cpu",
+) -> Row:
+    """`parts` are the training videos, the queries and the database."""
+    train, queries, database = parts
+
+    def mean_ap(encode: Callable[[vh.Features], vh.Codes]) -> float:
+        codes = encode(queries), encode(database)
+        return vh.mean_average_precision(*codes, queries.labels, database.labels)
+
+    def tensor(videos: vh.Features) -> torch.Tensor:
+        return torch.tensor(videos.values.reshape(len(videos), -1, videos.dim), device=device)
+
+    first = best_time(lambda: method.fit(train), 1)
+    ours = best_time(lambda: method.fit(train), 2)
+    goal = mean_ap(method.fit(train).encode)
+
+    torch.manual_seed(0)
+    steps = peer(tensor(train), torch.tensor(train.labels.classes, device=device))
+    spent, best, start = 0.0, 0.0, time.perf_counter()
+    for step, scores in enumerate(steps, 1):
+        if step % 10 == 0:
+            scores(tensor(train[:1])).cpu()  # Waits for the device.
+            spent += time.perf_counter() - start
+            reached = mean_ap(lambda v, scores=scores: vh.Codes.from_bits(scores(tensor(v)).cpu()))
+            best, start = max(best, reached), time.perf_counter()
+            if best >= goal - SLACK or spent > PATIENCE:
+                break
+    note = f"first call {first:.1f} s; mAP {goal:.3f}, and the peer's {best:.3f} at step {step}"
+    job = f"{method.name.upper()} training, {len(train.values):,} frames"
+    return Row(job, ours, spent, "PyTorch", target, note)
+
+
+def measure() -> Iterator[Row]:
+    data = data_folder()
+    features = vh.load_features(data / "features" / "jhmdb-vgg16.npz", labels=data / "jhmdb")
+    for method, peer, protocol, target in (
+        (vh.methods.DVH(), _torch_training.dvh, "dvh-jhmdb", 2),
+        (vh.methods.DCH(), _torch_training.dch, "official", 10),
+    ):
+        split = vh.evaluation.protocols.get(protocol).split(features.catalog)
+        parts = (features[x] for x in (split.train, split.queries, split.database))
+        yield compare(method, peer, tuple(parts), target)
