@@ -97,6 +97,15 @@ def flush_folder(folder: Path) -> None:
                 os.close(descriptor)
 
 
+def _check_permission(folder: Path) -> None:
+    """Fail now if the folder can be neither written nor made, and not after hours of work."""
+    nearest = next((path for path in (folder, *folder.parents) if path.exists()), folder)
+    if not nearest.is_dir():
+        raise OSError(f"{nearest} is not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise OSError(f"the folder {nearest} is read-only")
+
+
 def _remove_partials(folder: Path, idle_seconds: float = -math.inf) -> None:
     """Delete what killed writers left behind."""
     for partial in folder.glob(f".*{_PARTIAL}"):
@@ -137,9 +146,11 @@ class Format:
     def check_writable(self, path: PathLike) -> None:
         """Refuse an output path that holds anything but an archive of this kind."""
         with writing(path):
-            taken = Path(path).exists() and not (Path(path).is_file() and self.is_archive(path))
-        if taken:
-            raise Error(f"{path} exists and is not a vhash_jax {self.kind}; choose another path.")
+            if Path(path).exists() and not (Path(path).is_file() and self.is_archive(path)):
+                raise Error(
+                    f"{path} exists and is not a vhash_jax {self.kind}; choose another path."
+                )
+            _check_permission(Path(os.path.realpath(path)).parent)
 
     def write_archive(
         self, path: PathLike, record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
@@ -174,6 +185,7 @@ class Format:
                     f"{path} exists and is not a vhash_jax {self.kind}; "
                     "choose a new or empty folder."
                 )
+            _check_permission(folder.absolute())
 
     @contextmanager
     def locked_folder(self, path: PathLike) -> Iterator[Path]:

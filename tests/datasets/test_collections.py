@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import warnings
+from pathlib import PurePosixPath
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import pytest
 import vhash_jax as vh
 from vhash_jax import datasets
 from vhash_jax.catalog import TEST, TRAIN, UNUSED, Catalog
+from vhash_jax.datasets.published import find_listing
+from vhash_jax.video import find_videos
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -178,15 +181,31 @@ def test_the_real_lists(shared):
         assert not {*ucf.take(np.where(split == TRAIN)[0]).sources} & {
             *ucf.take(np.where(split == TEST)[0]).sources
         }
-    sizes = {
-        "hmdb51": (jhmdb.ids[0], "6,766 videos of HMDB51"),
-        "ccv": ("-0n50a7seNI.mp4", "9,317 videos of CCV"),
-        "cc_web_video": ("1_1_Y.flv", "13,129 videos of CC_WEB_VIDEO"),
-    }
-    for name, (video, size) in sizes.items():
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            datasets.annotate(Catalog((video,)), data / "annotations" / name)
-        assert f"Only 1 of the {size}" in str(caught[-1].message)
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "videos", "label_counts", "split"),
+    [
+        ("ucf101", "UCF101", 13_320, [0, 13_320], [0, 9537, 3783]),
+        ("annotations/hmdb51", "HMDB51", 6766, [0, 6766], [1666, 3570, 1530]),
+        ("annotations/ccv", "CCV", 9317, [1996, 6773, 538, 10], [0, 4659, 4658]),
+        ("annotations/cc_web_video", "CC_WEB_VIDEO", 13_129, None, None),
+    ],
+)
+def test_the_real_lists_in_full(shared, folder, name, videos, label_counts, split):
+    found = find_videos(shared / "data" / folder)
+    listing = find_listing(found.folder, found.ignored)
+    catalog = listing.catalog
+    assert (listing.name, len(catalog)) == (name, videos)
+    if label_counts is None:
+        assert "24 of its 24 queries is missing" in listing.gap
+    else:
+        assert np.bincount(catalog.labels.counts).tolist() == label_counts
+        assert np.bincount(catalog.splits["1"]).tolist() == split
+    one = Catalog((PurePosixPath(catalog.ids[0]).stem + ".mp4",))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        datasets.annotate(one, found.folder)
+    assert f"Only 1 of the {videos:,} videos of {name}" in str(caught[-1].message)
 
 
 def test_importing_loads_nothing_heavy():

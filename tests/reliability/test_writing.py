@@ -49,6 +49,8 @@ def test_outputs_that_are_not_ours_are_left_alone(tmp_path, models, command, mon
     for path in ("thesis", "notes.npz", "link", "pipe", ".", other_kind):
         with pytest.raises(vh.Error, match="exists and is not a vhash_jax"):
             run([*start, path])
+    with pytest.raises(vh.Error, match="npz is not a folder"):
+        run([*start, "notes.npz/new/out"])
     assert contents(tmp_path) == before
 
 
@@ -101,6 +103,19 @@ def test_a_reader_sees_whole_models_while_two_writers_save(tmp_path, models):
             seen.add(vh.load(tmp_path).fingerprint)
     assert [save.exception() for save in saves] == [None] * 4
     assert seen <= {model.fingerprint for model in models}
+
+
+def test_two_writers_both_add_to_a_library(tmp_path, models):
+    def index(seed):
+        clustered(seed=seed).save(tmp_path / f"{seed}.npz")
+        return vh.Library(tmp_path / "library").index(tmp_path / f"{seed}.npz", models[0]).added
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(index, (1, 2))) == [32, 32]
+    expected = [
+        code for n in (1, 2) for code in models[0].encode(clustered(seed=n)).packed.tolist()
+    ]
+    assert sorted(vh.Library(tmp_path / "library").codes.packed.tolist()) == sorted(expected)
 
 
 def test_what_a_killed_writer_left_is_cleared_later(tmp_path):
