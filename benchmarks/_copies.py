@@ -33,7 +33,9 @@ EDITS = {
 }
 # The peers are run on these; the other edits are harder variants.
 COMMON_EDITS = tuple(EDITS)[:9]
-_CLIPS = {"tuning": 60, "scoring": 100}
+_CLIPS = {"tuning": 60, "scoring": 300}
+# UCF101 lists one recording as two groups: g04_c03 and g13_c01 share their very frames.
+_SAME_SOURCE = {"v_TrampolineJumping_g13": "v_TrampolineJumping_g04"}
 _JHMDB_ENDING = (
     r"_((brush|climb|kick|shoot|swing)_)?[a-z]+_[fhlu]_[cn]m_np\d_[a-z]{2}_[a-z]{3}_\d+$"
 )
@@ -55,7 +57,8 @@ def clips(part: str) -> list[Path]:
 def source_of(clip: Path) -> str:
     """The longer video that a clip, or the original of a copy, was cut from."""
     ucf101 = re.fullmatch(r"(v_\w+_g\d+)_c\d+", clip.stem)
-    return ucf101[1] if ucf101 else re.sub(_JHMDB_ENDING, "", clip.stem)
+    name = ucf101[1] if ucf101 else re.sub(_JHMDB_ENDING, "", clip.stem)
+    return _SAME_SOURCE.get(name, name)
 
 
 def originals(part: str) -> list[Path]:

@@ -17,6 +17,7 @@ class Peer(NamedTuple):
     name: str
     hash: Callable[[Path, int], list[str]]
     frames_a_second: int
+    default_bits: int
     distance: Callable[[np.ndarray, np.ndarray], float]
 
     def remembered(self, path: Path) -> np.ndarray:
@@ -60,6 +61,6 @@ def _frames_apart(first: np.ndarray, second: np.ndarray) -> float:
 
 
 PEERS = (
-    Peer("videohash", _videohash, 5, lambda first, second: _bits_apart(first, second).item()),
-    Peer("vPDQ", _vpdq, 10, _frames_apart),
+    Peer("videohash", _videohash, 5, 10, lambda first, second: _bits_apart(first, second).item()),
+    Peer("vPDQ", _vpdq, 10, 31, _frames_apart),
 )

@@ -28,12 +28,14 @@ from vhash_jax.library.store import Store
 
 # videohash takes half a second a file, so the peers get only some of the originals.
 PEER_ORIGINALS = 40
+# The misses among the originals before these shaped the tolerance for quick movement.
+HELD_OUT = 100
 EXCERPTS = {"re-encoded": 100, "reposted": 30}
 LOOK_ALIKES, TAIL = 3000, 100
 
 
 def measure() -> Iterator[Row]:
-    clips = _copies.originals("scoring")[:PEER_ORIGINALS]
+    clips = _copies.originals("scoring")[:20]
     jobs = {f"{len(clips)} short clips": clips, "10 minutes": [_copies.compilation("scoring")]}
     for job, files in jobs.items():
         ours = best_time(functools.partial(_fingerprint, files), 2)
@@ -84,10 +86,10 @@ def unrelated(first: Path, second: Path) -> bool:
 
 
 def peer_threshold(peer: Peer) -> float:
-    """The loosest that gives no false pair among the tuning originals."""
+    """The loosest with no false pair among the tuning originals, but at least its default."""
     hashes = {clip: peer.remembered(clip) for clip in _copies.originals("tuning")}
     pairs = (pair for pair in itertools.combinations(hashes, 2) if unrelated(*pair))
-    return min(peer.distance(hashes[a], hashes[b]) for a, b in pairs) - 1
+    return max(min(peer.distance(hashes[a], hashes[b]) for a, b in pairs) - 1, peer.default_bits)
 
 
 def print_copies() -> None:
@@ -95,8 +97,10 @@ def print_copies() -> None:
     copies = {clip: _copies.copies_of(clip, "scoring") for clip in originals}
     shared, limits = originals[:PEER_ORIGINALS], [peer_threshold(peer) for peer in PEERS]
     names = (f"{peer.name}, {limit:g} bits" for peer, limit in zip(PEERS, limits, strict=True))
-    print_cells("Copy", f"Found of {len(originals)}", f"Of the first {len(shared)}", *names)
-    print_cells(*["---"] * (3 + len(PEERS)))
+    print_cells(
+        "Copy", f"Of {HELD_OUT} held out", f"Of {len(originals)}", f"Of {len(shared)}", *names
+    )
+    print_cells(*["---"] * (4 + len(PEERS)))
     false = set()
     for kind in _copies.EDITS:
         pairs = grouped_pairs(library_with(copies[originals[0]][kind].parent))
@@ -104,7 +108,7 @@ def print_copies() -> None:
         found = [
             tuple(sorted([c.resolve(), copies[c][kind].resolve()])) in pairs for c in originals
         ]
-        counts = [sum(found), sum(found[: len(shared)])]
+        counts = [sum(found[-HELD_OUT:]), sum(found), sum(found[: len(shared)])]
         for peer, limit in zip(PEERS, limits, strict=True):
             hashes = (map(peer.remembered, (clip, copies[clip][kind])) for clip in shared)
             common = kind in _copies.COMMON_EDITS
@@ -114,7 +118,7 @@ def print_copies() -> None:
     files = shared + [copies[clip][kind] for clip in shared for kind in _copies.COMMON_EDITS]
     tried = [(a, b) for n, a in enumerate(shared) for b in files[n + 1 :] if unrelated(a, b)]
     stems = {clip.stem for clip in shared}
-    counts = [len(false), sum(a.stem in stems and b.stem in stems for a, b in false)]
+    counts = ["", len(false), sum(a.stem in stems and b.stem in stems for a, b in false)]
     for peer, limit in zip(PEERS, limits, strict=True):
         hashes = {file: peer.remembered(file) for file in files}
         counts.append(sum(peer.distance(hashes[a], hashes[b]) <= limit for a, b in tried))

@@ -6,8 +6,6 @@ from vhash_jax.cli import formats
 from vhash_jax.cli.terminal import print_table, say
 from vhash_jax.library import Groups, Library, pages, wording
 
-_COLUMNS = ("path", "duration", "width", "height", "size")
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     formats.add_library(parser)
@@ -43,8 +41,13 @@ def _print(groups: Groups, format: str | None) -> None:
             for group in groups
         )
     elif format == "csv":
-        rows = ((n, int(keep), *(getattr(v, c) for c in _COLUMNS)) for n, keep, v in members)
-        formats.print_csv(("group", "keep", *_COLUMNS), rows)
+        formats.print_csv(
+            ("group", "keep", "path", "duration", "width", "height", "size"),
+            (
+                (n, int(keep), v.path, round(v.duration, 3), v.width, v.height, v.size)
+                for n, keep, v in members
+            ),
+        )
     elif format == "html":
         print(pages.document("Duplicates", pages.of_groups(groups)))
     elif groups:

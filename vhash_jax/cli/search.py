@@ -37,7 +37,8 @@ def run(arguments: Namespace) -> None:
     if not arguments.queries and not arguments.text:
         raise Error("Give a video or a picture to search for, or --text.")
     library = Library(arguments.library, weights=arguments.weights)
-    found, failures = [], 0
+    found: list[Results] = []
+    failures = 0
     for query in arguments.queries:
         try:
             found += _search(library, query, arguments)

@@ -27,7 +27,9 @@ class Alignment(NamedTuple):
         motion: how far apart their changes are.
         moving: the seconds in which both move.
         judged: how many bits of motion were compared.
+        steady: their share of all bits of motion; the rest change from one moment to the next.
         unlike: the share of the stretch in which they show different things.
+        speed: how much faster one runs than the other.
         ordinary: one lies within the other at its own speed, or is all of it at a round speed.
     """
 
@@ -37,7 +39,9 @@ class Alignment(NamedTuple):
     motion: float
     moving: float
     judged: float
+    steady: float
     unlike: float
+    speed: float
     ordinary: bool
 
     @property
@@ -52,16 +56,21 @@ class Alignment(NamedTuple):
         # Another take from the same camera looks as close as any copy, but moves otherwise.
         # Less than a second of motion is too noisy to tell by.
         weight = min(self.moving**2 / (self.moving**2 + 0.35), self._sample_weight)
-        take = weight * self.motion / (0.085 + 0.25 * self.look)
+        # Ticks miss much of a quick movement, and of a trimmed copy they miss other parts.
+        allowed = 0.085 + 0.25 * self.look + 0.35 * max(0, 0.72 - self.steady)
+        take = weight * self.motion / allowed
         if not self.ordinary:
             # With speed and both ends free, two takes can be made to fit, though not for long.
             take *= 1 + 15 / (10 + self.moving)
+        elif self.speed != 1:
+            # Each of its ticks spans another stretch of the movement.
+            take *= 0.6
         return max(self.scene_distance, take, self.unlike / 0.08)
 
     @property
     def _sample_weight(self) -> float:
         """A long video has few bits for each second, and a few bits can agree by chance."""
-        return self.judged / (self.judged + 40)
+        return self.judged / (self.judged + 20)
 
 
 def align(first: Fingerprint, second: Fingerprint, max_look: float = 0.3) -> Alignment | None:
@@ -130,7 +139,7 @@ class _Placements(NamedTuple):
         ours, theirs = self.coarse.looks, self.fine.looks_over(self.coarse.detail.look_ticks)
         here, there = self._rows(len(ours), len(theirs), samples, shift)
         even, odd = (np.bitwise_count(ours[here, word] ^ theirs[there, word]) for word in (0, 1))
-        shown = ours.any(axis=1)[here], theirs.any(axis=1)[there]
+        shown = (ours[:, 0] | ours[:, 1])[here] != 0, (theirs[:, 0] | theirs[:, 1])[there] != 0
         unknown = np.where(shown[0] | shown[1], np.float32(0.5), np.float32(np.nan))
         both, bits = shown[0] & shown[1], np.float32(descriptors.LOOK_BITS)
         return (
@@ -175,14 +184,17 @@ class _Placements(NamedTuple):
         unlike = np.where(np.isnan(looks), np.nan, np.fmin.reduce([looks, *nearby]) > 0.35)
         there = (self.offsets + self.speeds * np.array([start, end])).clip(0) / TICKS_PER_SECOND
         ticks = (end - start) * min(1, self.speeds[0])
+        rows = (end - start) / self.coarse.ticks * len(self.coarse.motion)
         return Alignment(
             (float(start / TICKS_PER_SECOND), float(end / TICKS_PER_SECOND)),
             (float(there[0]), float(there[1])),
             look=float(_mean(looks, 0.5)[0]),
             motion=float(_mean(motion, 0)[0]),
             moving=float(np.isfinite(motion).mean() * ticks / TICKS_PER_SECOND),
-            judged=float(np.nansum(judged)),
+            judged=float(np.nan_to_num(judged).mean() * rows),
+            steady=float(_mean(judged, 0)[0]) / (8 * self.coarse.detail.motion_bytes),
             unlike=float(_mean(unlike, 1)[0]),
+            speed=float(max(self.speeds[0], 1 / self.speeds[0])),
             ordinary=bool(self.ordinary()[0]),
         )
 

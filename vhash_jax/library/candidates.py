@@ -1,5 +1,7 @@
 """Finds the few videos worth aligning, from their looks alone."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -69,14 +71,20 @@ def close_pairs(looks: Looks) -> np.ndarray:
     order = np.argsort(np.diff(looks.offsets)[owners], kind="stable")
     words, owners = looks.words[rows[order]], owners[order]
     key_bits = len(rows).bit_length() + 1
-    found = np.empty(0, np.int64)
-    for _ in progress(range(_TABLES), "Comparing", unit="table"):
-        first, second = _collisions(words, owners, rng.choice(128, key_bits, replace=False))
+
+    def close_in(bits: np.ndarray) -> np.ndarray:
+        first, second = _collisions(words, owners, bits)
         close = look_distances(words.take(first, 0), words.take(second, 0)) <= _PAIR_RADIUS
-        found = np.concatenate([found, first[close] * len(rows) + second[close]])
-        if len(found) > 2**24:
-            found = np.unique(found)
-    first, second = np.divmod(np.unique(found), len(rows))
+        return first[close] * len(rows) + second[close]
+
+    found: list[np.ndarray] = []
+    tables = [rng.choice(128, key_bits, replace=False) for _ in range(_TABLES)]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        for part in progress(pool.map(close_in, tables), "Comparing", total=_TABLES, unit="table"):
+            found.append(part)
+            if sum(map(len, found[1:])) > 2**24:
+                found = [np.unique(np.concatenate(found))]
+    first, second = np.divmod(np.unique(np.concatenate(found)), len(rows))
 
     # Chance brings single looks together, but a long copy shares several.
     weights = np.where(look_distances(words[first], words[second]) <= _CLOSE_RADIUS, 2, 1)

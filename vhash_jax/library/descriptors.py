@@ -121,7 +121,7 @@ def _edges(squares: np.ndarray) -> np.ndarray:
 
 def _frequencies() -> list[tuple[int, int]]:
     """Half-periods (across, down), lowest first."""
-    return sorted(np.ndindex(8, 8), key=lambda pair: (pair[0] ** 2 + pair[1] ** 2, pair))  # type: ignore[arg-type]
+    return sorted(np.ndindex(8, 8), key=lambda pair: (pair[0] ** 2 + pair[1] ** 2, pair))
 
 
 @functools.cache

@@ -92,6 +92,14 @@ class _Hunt:
                 ):
                     copies[other] = span
                     queue.append(other)
+
+        # A doubtful copy, such as another take, must not be torn from a closer one of its own.
+        for member in sorted(copies, key=lambda id: verdicts[id], reverse=True):
+            distance, outside = verdicts[member][0], (self.links[member] & free) - copies.keys()
+            if distance > self.threshold / 2 and any(
+                self._compare(member, other)[0] < min(distance, self.threshold) for other in outside
+            ):
+                del copies[member]
         return copies
 
     def _compare(self, first: int, second: int) -> tuple[float, Span]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -117,34 +118,39 @@ class Searcher:
     def _by_file(
         self, name: str, path: Path, k: int, start: float | None, end: float | None, locate: bool
     ) -> Results:
-        spans = {}
-        if locate:
-            description, _ = inspection.describe(path, start, end)
-            spans = self._locate(Fingerprint.of(description, fingerprints.FULL), k)
-        return self._by_frames(name, lambda e: e.embed_range(path, start, end), k, spans)
+        def fingerprint() -> Fingerprint:
+            return Fingerprint.of(inspection.describe(path, start, end)[0], fingerprints.FULL)
+
+        return self._by_frames(
+            name, lambda e: e.embed_range(path, start, end), fingerprint, k, locate
+        )
 
     def _by_picture(self, name: str, pixels: np.ndarray, k: int, locate: bool) -> Results:
         if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
             raise Error(
                 f"A picture is uint8 [height, width, 3], not {pixels.dtype} {pixels.shape}."
             )
-        spans = self._locate(inspection.still(pixels), k) if locate else {}
-        return self._by_frames(name, lambda e: e.embed_pictures([pixels]), k, spans)
+        fingerprint = partial(inspection.still, pixels)
+        return self._by_frames(name, lambda e: e.embed_pictures([pixels]), fingerprint, k, locate)
 
     def _by_frames(
         self,
         name: str,
         embed: Callable[["Extractor"], np.ndarray],
+        fingerprint: Callable[[], Fingerprint],
         k: int,
-        spans: Mapping[int, Span],
+        locate: bool,
     ) -> Results:
-        from vhash_jax.extraction import Extractor
+        # Loading the network leaves a core free.
+        with ThreadPoolExecutor(1) as pool:
+            spans = pool.submit(lambda: self._locate(fingerprint(), k) if locate else {})
+            from vhash_jax.extraction import Extractor
 
-        snapshot, hasher = self._with_hasher()
-        recipe, weights = snapshot.model.recipe, self._weights or snapshot.model.weights
-        extractor = self._keep("extractor", recipe, lambda: Extractor.like(recipe, weights))
-        features = Features.from_arrays([embed(extractor)], views=recipe.views)
-        return self._results(name, snapshot, hasher.encode(features), k, spans)
+            snapshot, hasher = self._with_hasher()
+            recipe, weights = snapshot.model.recipe, self._weights or snapshot.model.weights
+            extractor = self._keep("extractor", recipe, lambda: Extractor.like(recipe, weights))
+            features = Features.from_arrays([embed(extractor)], views=recipe.views)
+            return self._results(name, snapshot, hasher.encode(features), k, spans.result())
 
     def _locate(self, query: Fingerprint, k: int) -> dict[int, Span]:
         with self._store.catalogue() as catalogue:

@@ -43,7 +43,7 @@ class Shelf:
 
     def get(self, ids: Iterable[int]) -> dict[int, bytes]:
         """Empty for a video that has nothing here."""
-        found = {}
+        found: dict[int, bytes] = {}
         for number, wanted in _by_block(ids).items():
             items = self._read(number)
             found |= {id: items[id % _BLOCK] for id in wanted}

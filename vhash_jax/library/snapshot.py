@@ -18,7 +18,7 @@ class Snapshot:
     """Position i of `codes` is the video numbered `ids[i]`."""
 
     def __init__(self, catalogue: Catalogue, model: Model) -> None:
-        self.revision, self.model = catalogue.state.revision, model
+        self.model = model
         self.ids, sizes, data = catalogue.codes.contents()
         width = -(-model.bits // 8)
         self.codes = Codes.from_packed(

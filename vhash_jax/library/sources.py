@@ -49,7 +49,7 @@ class Listing:
         """By name, from the class folders or the source's own lists."""
         if isinstance(self.videos, Features):
             return _labels(self.videos.catalog, self.names)
-        labels = {}
+        labels: dict[str, tuple[Name, ...]] = {}
         for place in filter(self.places.get, self.places):
             collection = datasets.load(place)
             names = self.names if self.origin else list(map(str, collection.videos))
@@ -64,8 +64,8 @@ def labels_of(listings: Sequence[Listing], given: Any) -> dict[tuple[str, str], 
     else:
         keys = [(x.origin, name) for x in listings for name in x.names]
         # A table names files from their folder down, which tells a.mp4 from extra/a.mp4.
-        shared = os.path.commonprefix([name for origin, name in keys if not origin])
-        cut = shared.rfind(os.sep) + 1
+        folders = {name.rpartition(os.sep)[0] + os.sep for origin, name in keys if not origin}
+        cut = len(folder_prefix(os.path.commonpath(list(folders)))) if folders else 0
         ids = tuple(name if origin else name[cut:] for origin, name in keys)
         labels = _labels(datasets.annotate(Catalog(ids), given), keys)
     if not any(labels.values()):

@@ -1,6 +1,7 @@
 """Times, sizes and names as people read them."""
 
 import os
+import re
 
 from tqdm import tqdm
 
@@ -33,5 +34,6 @@ def facts(video: Video) -> str:
 
 
 def readable(name: str) -> str:
-    """With the bytes of a file name that are not UTF-8 written as escapes."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    """With control characters, and the bytes of a file name that are not UTF-8, as escapes."""
+    text = os.fsencode(name).decode(errors="backslashreplace")
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)

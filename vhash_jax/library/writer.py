@@ -126,7 +126,8 @@ class Writer:
         return list((videos | {item.video.id: item.video for item in self.pending}).values())
 
     def _encode(self, hasher: Hasher, videos: Sequence[Video]) -> dict[int, bytes]:
-        recall, encoded = self._recall(), {}
+        recall = self._recall()
+        encoded: dict[int, bytes] = {}
         for start in progress(range(0, len(videos), _VIDEOS_AT_ONCE), "Encoding", unit="block"):
             some = videos[start : start + _VIDEOS_AT_ONCE]
             codes = hasher.encode(recall.features(some))

@@ -121,8 +121,15 @@ async function uploaded(view) {
   view.replaceChildren(heading(file.name, "your query"), ...hitSections(hits));
 }
 
+// Copies often share a name, so their cards also say where they are.
+function placed(video, ...badge) {
+  const made = card(video, ...badge);
+  made.append(element("small", { className: "folder" }, video.path.slice(0, -video.name.length)));
+  return made;
+}
+
 function markable(view, keeper, video) {
-  const made = card(video);
+  const made = placed(video);
   const button = element("button", { className: "mark" }, "Not a duplicate");
   button.onclick = () => reporting(view, async () => {
     const method = made.classList.contains("apart") ? "DELETE" : "PUT";
@@ -144,7 +151,7 @@ async function duplicates(view) {
     for (const { videos: [keeper, ...copies], spare } of page.groups) {
       view.append(
         heading(`Group ${++shown}`, `${spare} to spare`),
-        grid([card(keeper, "Keep", true), ...copies.map((copy) => markable(view, keeper, copy))]));
+        grid([placed(keeper, "Keep", true), ...copies.map((copy) => markable(view, keeper, copy))]));
     }
     return shown < page.total;
   });
@@ -166,6 +173,7 @@ function show() {
   const view = element("div", {}, note("Looking…"));
   main.replaceChildren(view);
   scrollTo(0, 0);
+  if (name !== "text" && name !== "name") $("#query").value = "";
   $("#review").ariaCurrent = name === "duplicates";
   $("#browse").ariaCurrent = name !== "duplicates";
   reporting(view, () => (VIEWS.get(name) ?? browse)(view, decodeURIComponent(argument)));
@@ -184,7 +192,10 @@ $("#ask").onsubmit = (event) => {
   location.hash = text && `${library.text ? "text" : "name"}/${encodeURIComponent(text)}`;
 };
 $("#choose").onclick = () => $("#file").click();
-$("#file").onchange = (event) => searchFor(event.target.files[0]);
+$("#file").onchange = (event) => {
+  searchFor(event.target.files[0]);
+  event.target.value = ""; // Else choosing the same file again would do nothing.
+};
 $("#player").onclose = () => $("#player video").pause();
 document.ondragover = (event) => {
   event.preventDefault();
