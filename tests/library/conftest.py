@@ -1,0 +1,1 @@
+from library.collection import collection, library  # noqa: F401
