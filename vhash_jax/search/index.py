@@ -57,7 +57,7 @@ class Index:
         return f"Index({self.codes})"
 
     def search(self, queries: Codes, k: int = 10) -> Hits:
-        """The k nearest videos of each query, [queries, k]; fewer columns if the index has fewer."""
+        """The k nearest videos of each query, [queries, k]; all of them if there are fewer."""
         fractional = self._is_fractional(queries)
         k = min(limits.check_count("k", k), len(self))
         if k == 0 or len(queries) == 0:
@@ -85,7 +85,7 @@ class Index:
         return Neighbours.of(self._matches(queries, radius), len(queries))
 
     def pairs(self, radius: float = 2) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(first, second, distances) of all pairs of videos at most `radius` apart; first < second."""
+        """(first, second, distances) of all videos at most `radius` apart, with first < second."""
         matches = self._matches(self.codes, radius)
         first, second, distances = matches.take(matches.queries < matches.positions).ordered()
         return first, second, distances

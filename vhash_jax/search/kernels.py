@@ -7,7 +7,7 @@ distance above the position, which settles ties by position at every level.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import jax
@@ -37,16 +37,16 @@ def lay_out(words: np.ndarray, size: int) -> np.ndarray:
     )
 
 
-def _count_differences(codes: jax.Array, queries: jax.Array, axis: int) -> jax.Array:
-    """Popcount of the XOR, summed over the words along `axis` of both."""
-    pairs = zip(jnp.unstack(codes, axis=axis), jnp.unstack(queries, axis=axis), strict=True)
+def _count_differences(codes: Iterable[jax.Array], queries: Iterable[jax.Array]) -> jax.Array:
+    """Popcount of the XOR, summed over the words that both yield."""
+    pairs = zip(codes, queries, strict=True)
     return functools.reduce(jnp.add, (jax.lax.population_count(a ^ b) for a, b in pairs))
 
 
 def _tile_distances(tiles: jax.Array, queries: jax.Array, scan: Scan) -> jax.Array:
     """[tiles, queries, block, code]."""
     if scan == "popcount":
-        return _count_differences(tiles[:, None], queries[None, :, :, None, None], axis=2)
+        return _count_differences(jnp.unstack(tiles[:, None], axis=2), queries.T[..., None, None])
 
     def signs(words: jax.Array) -> jax.Array:
         return (words[..., None] >> jnp.arange(32, dtype=jnp.uint32) & 1).astype(jnp.int8) * 2 - 1
@@ -60,9 +60,12 @@ def _narrow(distances: jax.Array, words: int) -> jax.Array:
 
 
 def _keys(distances: jax.Array, numbers: jax.Array, span: int, count: Any) -> jax.Array:
-    """One row of keys a query, for items that cover `span` codes each."""
+    """Keys [queries, ...] of items that cover `span` codes each.
+
+    They keep their shape: a reshape here would stop XLA's CPU loops from using vectors.
+    """
     keys = distances.astype(jnp.uint32) << POSITION_BITS | numbers.astype(jnp.uint32)
-    return jnp.where(numbers * span < count, keys, _NOTHING).reshape(len(keys), -1)
+    return jnp.where(numbers * span < count, keys, _NOTHING)
 
 
 def _parents(chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -105,13 +108,13 @@ def _code_keys(tiles: jax.Array, count: Any, queries: jax.Array, chosen: jax.Arr
     block, positions = _parents(chosen)
     rows, words = tiles.reshape(-1, BLOCK), queries.shape[1]
     first_row = block // BLOCK * (words * BLOCK) + block % BLOCK
-    codes = rows.at[first_row[..., None] + BLOCK * jnp.arange(words)].get(mode="clip")
-    return _keys(_count_differences(codes, queries[:, None, :, None], axis=2), positions, 1, count)
+    codes = [rows.at[first_row + BLOCK * word].get(mode="clip") for word in range(words)]
+    return _keys(_count_differences(codes, queries.T[..., None, None]), positions, 1, count)
 
 
 def _descend(
     compile: Callable[[Any], Any],
-    smallest: Callable[[Any, int], Any],
+    smallest: Callable[[Any, int, Any], Any],
     tiles: jax.Array,
     count: Any,
     queries: Any,
@@ -122,11 +125,12 @@ def _descend(
     # A level pays only if it rules most of its items out.
     span = next((span for span in (TILE, BLOCK) if 3 * k * span <= size), 1)
     keys, minima = compile(_first_keys)(tiles, count, queries, span=span, scan=scan)
+    chosen = smallest(keys, min(k, size), None)
     if span == TILE:
-        keys = compile(_block_keys)(minima, count, smallest(keys, k))
+        chosen = smallest(compile(_block_keys)(minima, count, chosen), k, chosen)
     if span >= BLOCK:
-        keys = compile(_code_keys)(tiles, count, queries, smallest(keys, k))
-    return smallest(keys, min(k, size))
+        chosen = smallest(compile(_code_keys)(tiles, count, queries, chosen), k, chosen)
+    return chosen
 
 
 @functools.cache
@@ -135,21 +139,30 @@ def _compiled(function: Any) -> Any:
     return devices.kernel(function, static_argnames=sorted(settings))
 
 
-def _partition(keys: jax.Array, k: int) -> np.ndarray:
-    return np.partition(np.asarray(keys), k - 1, axis=1)[:, :k]
+def _smallest_on_host(keys: jax.Array, k: int, parents: np.ndarray | None) -> np.ndarray:
+    rows = np.asarray(keys).reshape(len(keys), -1)
+    if parents is None:
+        return np.partition(rows, k - 1)[:, :k]
+    # Each of the k parents has a child at its own distance, so none past the last one's can count.
+    last = parents.max(axis=1, keepdims=True)
+    last_child = np.minimum((last & POSITION_MASK) * BLOCK + BLOCK - 1, POSITION_MASK)
+    kept = np.flatnonzero(rows <= (last & ~np.uint32(POSITION_MASK) | last_child))
+    ordered = np.sort(kept // rows.shape[1] << 32 | rows.take(kept))
+    starts = np.searchsorted(ordered, np.arange(len(rows)) << 32)
+    return ordered[starts[:, None] + np.arange(k)].astype(np.uint32)
 
 
 def select_on_host(tiles: jax.Array, count: Any, queries: Any, k: int, scan: Scan) -> np.ndarray:
-    """The k least keys of each query, unordered. NumPy's SIMD selection beats XLA's on a CPU."""
-    keys: np.ndarray = _descend(_compiled, _partition, tiles, count, queries, k, scan)
+    """The k least keys of each query, unordered. NumPy's selection beats XLA's on a CPU."""
+    keys: np.ndarray = _descend(_compiled, _smallest_on_host, tiles, count, queries, k, scan)
     return keys
 
 
 def _select_on_device(tiles: jax.Array, count: Any, queries: Any, k: int, scan: Scan) -> jax.Array:
     """The same keys from one compiled program, with no trip to the host."""
 
-    def smallest(keys: jax.Array, k: int) -> jax.Array:
-        return ~jax.lax.top_k(~keys, k)[0]
+    def smallest(keys: jax.Array, k: int, parents: Any) -> jax.Array:
+        return ~jax.lax.top_k(~keys.reshape(len(keys), -1), k)[0]
 
     keys: jax.Array = _descend(lambda step: step, smallest, tiles, count, queries, k, scan)
     return keys

@@ -22,7 +22,7 @@ def expected_share(bits: int, radius: int, codes: int) -> float:
 
 
 def _key_bits(bits: int, radius: int, codes: int) -> int:
-    # A shorter key than the part only adds candidates, and keeps the table no longer than the codes.
+    # A shorter key than the part only adds candidates, and keeps the table short.
     return min(bits // (radius + 1), codes.bit_length(), 24)
 
 
