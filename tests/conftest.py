@@ -16,6 +16,10 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="vhash-tests-")
     config.add_cleanup(cache.cleanup)
     os.environ["VHASH_CACHE"] = cache.name
+    # Many tests compile the same small programs, and parallel workers' BLAS threads would spin.
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{cache.name}/compiled"
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

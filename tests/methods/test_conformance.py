@@ -148,7 +148,7 @@ def test_mistakes_get_clear_errors(name):
         method.fit(TRAIN[:0])
     with pytest.raises(vh.Error, match="Expected Features"):
         method.fit(TRAIN.values)
-    with pytest.raises(vh.Error, match="width 32, but these are .* width 5"):
+    with pytest.raises(vh.Error, match=r"width 32, but these are .* width 5"):
         trained(name).encode(clustered(dim=5))
     if method.needs_labels:
         with pytest.raises(vh.Error, match="needs labels"):

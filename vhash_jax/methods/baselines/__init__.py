@@ -1,4 +1,4 @@
-"""Published methods to compare with. docs/baselines.md lists them."""
+"""Published methods to compare with. docs/methods.md lists them."""
 
 from vhash_jax.methods.baselines.agh import AGH
 from vhash_jax.methods.baselines.cca_itq import CCAITQ

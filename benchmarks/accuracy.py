@@ -1,0 +1,60 @@
+"""The accuracy tables on JHMDB that no config makes.
+
+python -m benchmarks.accuracy frames FEATURES...    # validation mAP by backbone and frames
+python -m benchmarks.accuracy text FEATURES         # class names as queries; SigLIP features
+"""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+
+import vhash_jax as vh
+from benchmarks.__main__ import print_cells
+from vhash_jax.backbones.siglip import embed_texts
+from vhash_jax.catalog import TRAIN
+from vhash_jax.evaluation import assess_method, protocols
+from vhash_jax.text import text_scores
+
+
+def thinned(features: vh.Features, frames: int) -> vh.Features:
+    """The frames nearest to the centres of `frames` equal spans."""
+    rows = (
+        features.offsets[:-1, None] + np.outer(features.counts, np.arange(frames) + 0.5) // frames
+    )
+    offsets = frames * np.arange(len(features) + 1)
+    return replace(features, values=features.values[rows.astype(int).ravel()], offsets=offsets)
+
+
+def by_frames(features: vh.Features) -> None:
+    """Only split 1's training clips are used, and queries come from other recordings."""
+    features = features[features.catalog.splits["1"] == TRAIN]
+    most = int(features.counts.min())
+    for frames in sorted({1, 2, 3, 5, most} & set(range(most + 1))):
+        result = assess_method(
+            vh.methods.Default(), thinned(features, frames), protocols.get("holdout")
+        )
+        print_cells(str(features.recipe), str(frames), f"{result.summaries()['map'].mean:.3f}")
+
+
+def by_text(features: vh.Features) -> None:
+    """Each class name ranks all clips. The models are trained on those clips without labels."""
+    names, labels = features.labels.names, features.labels
+    texts = [name.replace("_", " ") for name in names]
+    floats = vh.Features.from_arrays(embed_texts(texts))
+    print_cells("floats", f"{vh.mean_average_precision(floats, features, names, labels):.3f}")
+    for bits in (64, 128, 256):
+        hasher = vh.methods.Default(bits=bits, use_labels=False).fit(features)
+        score = vh.mean_average_precision(
+            text_scores(hasher, texts), hasher.encode(features), names, labels
+        )
+        print_cells(f"{bits} bits", f"{score:.3f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("table", choices=("frames", "text"))
+    parser.add_argument("features", nargs="+", help="files from `vhash extract`")
+    arguments = parser.parse_args()
+    for path in arguments.features:
+        {"frames": by_frames, "text": by_text}[arguments.table](vh.Features.load(path))
