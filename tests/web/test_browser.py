@@ -38,7 +38,7 @@ def play(page, card):
     player = page.locator("#player video")
     expect(player).to_have_js_property("videoWidth", 96, timeout=60_000)
     playing = player.evaluate(
-        "video => [video.currentSrc, video.played.length ? video.played.start(0) : video.currentTime]"
+        "v => [v.currentSrc, v.played.length ? v.played.start(0) : v.currentTime]"
     )
     page.get_by_role("button", name="Close").click()
     return playing
