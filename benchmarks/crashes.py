@@ -197,7 +197,11 @@ def _run(campaign: Campaign, inputs: Path, arguments: argparse.Namespace) -> int
 def _vhash(command: list[str]) -> None:
     from vhash_jax.cli.main import main
 
-    main(command)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs inherit "ignore".
+    try:
+        main(command)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The command is over.
 
 
 def _counting_writes(command: list[str], last: int | None = None) -> None:

@@ -4,6 +4,8 @@ import json
 import math
 import shutil
 import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ def write(path: Path, tree: Any) -> None:
     """Raises OSError on failure, and leaves nothing at `path`."""
     _check_room(path.parent, sum(x.nbytes + _ARRAY_OVERHEAD for x in jax.tree.leaves(tree)))
     try:
-        _checkpointer().save(path.resolve(), tree)
+        _undisturbed(_checkpointer().save, path.resolve(), tree)
         (path / _CHECKSUMS).write_text(json.dumps(_checksums(path), indent=2))
         storage.flush_folder(path)
     except ValueError as error:  # TensorStore reports a full disk this way.
@@ -43,14 +45,21 @@ def read(path: Path) -> Any:
                 raise ValueError(f"{path.name}/{name} is missing or changed")
     checkpointer = _checkpointer()
     try:
-        arrays = jax.tree.leaves(checkpointer.metadata(path.resolve()).item_metadata.tree)
+        metadata = _undisturbed(checkpointer.metadata, path.resolve())
+        arrays = jax.tree.leaves(metadata.item_metadata.tree)
         declared = sum(math.prod(array.shape) * array.dtype.itemsize for array in arrays)
         limits.check_declared(path, declared, sum(x.stat().st_size for x in path.rglob("*")))
-        return checkpointer.restore(path.resolve())
+        return _undisturbed(checkpointer.restore, path.resolve())
     except (Error, MemoryError):
         raise
     except Exception as error:  # Orbax raises plain Exception for unreadable arrays.
         raise ValueError(f"Orbax cannot restore {path.name}") from error
+
+
+def _undisturbed(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Ctrl-C waits for the call to end, as Orbax prints tracebacks if it is broken off."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def _checksums(folder: Path) -> dict[str, str]:
