@@ -105,3 +105,17 @@ def test_the_demo_with_real_weights_finds_each_querys_class():
     for table in vhash("demo").stdout.strip().split("\n\n"):
         query, _, *hits = table.splitlines()
         assert [Path(hit.split()[-1]).parent.name for hit in hits] == [Path(query).parent.name] * 3
+
+
+@pytest.mark.slow
+def test_a_compiled_program_that_was_cut_short_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")
+    monkeypatch.setenv("VHASH_CACHE", str(tmp_path))
+    clustered().save(tmp_path / "features.npz")
+    command = "train", tmp_path / "features.npz", "--out", tmp_path / "model"
+    vhash(*command)
+    entries = list((tmp_path / "vhash-compiled").glob("*-cache"))
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:50])
+    assert "warning" not in vhash(*command).stderr + vhash(*command).stderr
+    assert min(entry.stat().st_size for entry in entries) > 50

@@ -2,10 +2,12 @@
 
 import importlib
 import os
+import re
 import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from absl import flags
@@ -95,10 +97,20 @@ def run(argv: Sequence[str]) -> None:
 
 def _configure_libraries() -> None:
     """Settings that suit a whole process, so the Python API leaves them alone."""
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(storage.cache_root() / "compiled"))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_compiled_folder()))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    say(f"warning: {message}")
+    if "persistent compilation cache" not in str(message):
+        say(f"warning: {message}")
+    else:
+        # A kill or a full disk can cut an entry short, and JAX never writes one a second time.
+        for entry in re.findall(r"entry for '([\w.<>-]+)'", str(message)):
+            for path in _compiled_folder().glob(f"{entry}-*"):
+                path.unlink(missing_ok=True)
+
+
+def _compiled_folder() -> Path:
+    return storage.cache_root() / "vhash-compiled"

@@ -4,7 +4,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,8 @@ class Checkpoints:
     def log_losses(self, first_step: int, losses: np.ndarray) -> None:
         if self.curves is not None:
             for step, loss in enumerate(losses, first_step + 1):
-                self.curves.add_scalar("loss", float(loss), step)
+                self._plot("loss", loss, step)
+            self.curves.flush()
 
     def due(self, step: int) -> bool:
         if self.curves is None:
@@ -61,7 +62,7 @@ class Checkpoints:
     def save(self, step: int, state: Any, model: Params) -> None:
         assert self.folder is not None
         if self.run.validate is not None:
-            self.curves.add_scalar("validation", self.run.validate(model), step)
+            self._plot("validation", self.run.validate(model), step)
         self.curves.flush()
         checkpoint = self.folder / f"step-{step}-{uuid.uuid4().hex[:8]}"
         orbax_io.write(checkpoint, {f"leaf{i}": x for i, x in enumerate(jax.tree.leaves(state))})
@@ -70,6 +71,12 @@ class Checkpoints:
             if older != checkpoint:
                 shutil.rmtree(older, ignore_errors=True)
         self.saved_step, self.saved_at = step, time.monotonic()
+
+    def _plot(self, curve: str, value: float, step: int) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+
+        summary = {"value": [{"tag": curve, "simple_value": float(value)}]}
+        self.curves.write_event(Event(wall_time=time.time(), step=step, summary=summary))
 
 
 @contextmanager
@@ -82,7 +89,11 @@ def open_checkpoints(run: Run, steps: int) -> Iterator[Checkpoints]:
     if devices.host()[0] != 0:
         yield Checkpoints(run, steps, folder)
         return
-    from tensorboardX import SummaryWriter
+    # SummaryWriter's thread dies on a full disk, and leaves the run waiting for it.
+    from tensorboardX.event_file_writer import EventsWriter
 
-    with FORMAT.locked_folder(folder) as folder, SummaryWriter(str(folder)) as curves:
+    with (
+        FORMAT.locked_folder(folder) as folder,
+        closing(EventsWriter(str(folder / "events"), f".{uuid.uuid4().hex[:8]}")) as curves,
+    ):
         yield Checkpoints(run, steps, folder, curves)
