@@ -1,5 +1,6 @@
 """The discriminative codebook of Bian et al. 2021: one word a class, far apart, bits balanced."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,11 @@ def make_codebook(
     Args:
         tolerance: the paper's f. It is an error if two words end closer than bits / 2 - f.
     """
-    candidates = [_spread(start, rng) for start in _starts(classes, bits, rng)]
-    best = max((Codebook(w, minimum_distance(w)) for w in candidates), key=lambda c: c.distance)
+    starts = _starts(classes, bits, rng)
+    best = _farthest(starts)
+    # Plotkin's bound: the least distance is at most the mean distance of balanced words.
+    if best.distance < bits * (classes**2 // 4) // max(math.comb(classes, 2), 1):
+        best = _farthest([_spread(start, rng) for start in starts])
     if tolerance is not None and best.distance < bits / 2 - tolerance:
         raise Error(
             f"The best codebook found for {classes} classes and {bits} bits keeps words "
@@ -42,6 +46,10 @@ def make_codebook(
             f"{int(np.ceil(bits / 2 - best.distance))}, not {tolerance}."
         )
     return best
+
+
+def _farthest(candidates: list[np.ndarray]) -> Codebook:
+    return max((Codebook(w, minimum_distance(w)) for w in candidates), key=lambda c: c.distance)
 
 
 def minimum_distance(words: np.ndarray) -> int:
@@ -78,7 +86,7 @@ def _linear_code(count: int, bits: int, rng: np.random.Generator) -> np.ndarray:
     """A linear code, grown greedily to keep words far from each other and their complements."""
     words = np.ones((1, bits), np.float32)
     while len(words) < count:
-        offers = rng.choice(np.float32([-1, 1]), (256, bits))
+        offers = rng.choice(np.array([-1, 1], np.float32), (256, bits))
         overlap = np.abs(offers @ words.T).max(axis=1)
         words = np.concatenate([words, words * offers[overlap.argmin()]])
     return words[:count]
@@ -138,7 +146,7 @@ def _spread(words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         total = np.where(words != words[word], change + change[word], np.inf)
         other, bit = np.unravel_index(total.argmin(), total.shape)
         if total[other, bit] < 0:
-            words[[word, other], bit] *= -1
+            words[np.array([word, other]), bit] *= -1
             for changed in (word, other):
                 dots[changed] = dots[:, changed] = words @ words[changed]
                 dots[changed, changed] = -np.inf

@@ -170,7 +170,7 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if is_number and not 0 <= value < math.inf:
         raise Error(f"{name} must be finite and not negative, not {value!r}.")
-    wanted = []
+    wanted: list[str] = []
     for option in typing.get_args(hint) if is_union else (hint,):
         origin, arguments = typing.get_origin(option), typing.get_args(option)
         if (origin is Literal and value in arguments) or type(value) is option:

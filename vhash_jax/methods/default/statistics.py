@@ -25,7 +25,7 @@ def fit_statistics(sample: Features) -> tuple[Params, np.ndarray]:
     }
     raw = units.map_videos(functools.partial(_raw_statistics, params), sample)
     # A trend stays uncentred, so that a video played backwards has the opposite one.
-    params["centres"] = raw.mean(axis=0) * np.float32([[1], [0], [1]])
+    params["centres"] = raw.mean(axis=0) * np.array([[1], [0], [1]], np.float32)
     lengths = np.linalg.norm(raw - params["centres"], axis=2)
     params["floors"] = np.maximum(_FAINT * np.median(lengths, axis=0), 1e-3)
     return params, _normalised(params, raw)

@@ -16,8 +16,8 @@ from vhash_jax.methods.method import labels_of
 from vhash_jax.methods.run import Params
 
 # The weights of the mean, the trend and the spread; or of the mean alone.
-_WITH_TIME = linear.unit_rows(np.float32([1, 0.7, 0.5]))
-_STILL = np.float32([1])
+_WITH_TIME = linear.unit_rows(np.array([1, 0.7, 0.5], np.float32))
+_STILL = np.ones(1, np.float32)
 _BLOCK = 4096
 _TRIAL_VIDEOS = 1024
 _TRIAL_PER_CLASS = 64
