@@ -14,7 +14,7 @@ from vhash_jax.extraction.view import View
 from vhash_jax.features import Recipe
 
 DEFAULT_BACKBONE = "siglip-base"
-DEFAULT_FRAMES = 4
+DEFAULT_FRAMES = 3
 
 
 class Extractor:

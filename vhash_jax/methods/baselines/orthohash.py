@@ -36,7 +36,7 @@ class OrthoHash(CentreMethod, LinearBaseline):
     may_be_zero = ("margin", "ridge")
     scale: float = 8.0
     margin: float = 0.2
-    ridge: float = 0.01
+    ridge: float = 1e-4
     learning_rate: float = 3e-3
 
     def learn(self, train: Features, run: Run) -> Params:

@@ -56,7 +56,8 @@ def learn(
         posteriors = linear.unit_rows(_centred_posterior(left_out * sharpness, np))
         centres = linear.quantising_rotation(posteriors.astype(np.float32), bits, rng, 30)
     centres = linear.unit_rows(centres)
-    looks = np.float32(np.clip(_LOOKS / len(labels.names), *_LOOKS_BOUNDS))
+    # A short code has no bits to spare for them.
+    looks = np.float32(np.clip(_LOOKS / len(labels.names), *_LOOKS_BOUNDS) * min(bits / 64, 1))
     return {**classifier, "sharpness": sharpness, "centres": centres, "looks_weight": looks}
 
 
