@@ -2,11 +2,13 @@
 
 python -m benchmarks.accuracy frames FEATURES...    # validation mAP by backbone and frames
 python -m benchmarks.accuracy text FEATURES         # class names as queries; SigLIP features
+    python -m benchmarks.accuracy bits FEATURES         # the share of bits that rounding flips
 """
 
 import argparse
 from dataclasses import replace
 
+import jax
 import numpy as np
 
 import vhash_jax as vh
@@ -14,6 +16,7 @@ from benchmarks.__main__ import print_cells
 from vhash_jax.backbones.siglip import embed_texts
 from vhash_jax.catalog import TRAIN
 from vhash_jax.evaluation import assess_method, protocols
+from vhash_jax.methods.hasher import project_units
 from vhash_jax.text import text_scores
 
 
@@ -51,10 +54,33 @@ def by_text(features: vh.Features) -> None:
         print_cells(f"{bits} bits", f"{score:.3f}")
 
 
+def by_rounding(features: vh.Features) -> None:
+    """Against the same model evaluated in float64."""
+    videos = features.values.reshape(len(features), -1, features.dim)
+    noise = np.random.default_rng(0).standard_normal(videos.shape, np.float32)
+    for name in ("default", "dch"):
+        hasher = vh.methods.get(name).fit(features[features.catalog.splits["1"] == TRAIN])
+
+        def bits(x: np.ndarray, stored: type, used: type, hasher: vh.Hasher = hasher) -> np.ndarray:
+            params, x = jax.tree.map(lambda a: a.astype(stored).astype(used), (hasher.params, x))
+            scores = project_units(hasher.method, params, x, np.ones(x.shape[:2], bool))
+            return np.asarray(scores if scores.ndim == 2 else scores.mean(axis=1)) > 0
+
+        with jax.enable_x64():
+            exact = bits(videos, np.float64, np.float64)
+        for change, found in (
+            ("float32", hasher.encode(features).unpacked()),
+            ("features off by 1e-4", bits(videos * (1 + 1e-4 * noise), np.float32, np.float32)),
+            ("weights and features in bfloat16", bits(videos, jax.numpy.bfloat16, np.float32)),
+        ):
+            print_cells(name, change, f"{(found != exact).sum()} of {exact.size:,}")
+
+
 if __name__ == "__main__":
+    tables = {"frames": by_frames, "text": by_text, "bits": by_rounding}
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("table", choices=("frames", "text"))
+    parser.add_argument("table", choices=tables)
     parser.add_argument("features", nargs="+", help="files from `vhash extract`")
     arguments = parser.parse_args()
     for path in arguments.features:
-        {"frames": by_frames, "text": by_text}[arguments.table](vh.Features.load(path))
+        tables[arguments.table](vh.Features.load(path))
