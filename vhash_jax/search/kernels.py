@@ -141,12 +141,18 @@ def _compiled(function: Any) -> Any:
 
 def _smallest_on_host(keys: jax.Array, k: int, parents: np.ndarray | None) -> np.ndarray:
     rows = np.asarray(keys).reshape(len(keys), -1)
-    if parents is None:
+    if parents is not None:
+        # Each of the k parents has a child at its own distance: none past the last's can count.
+        last = parents.max(axis=1, keepdims=True)
+        last_child = np.minimum((last & POSITION_MASK) * BLOCK + BLOCK - 1, POSITION_MASK)
+        bound = last & ~np.uint32(POSITION_MASK) | last_child
+    elif rows.shape[1] > max(16 * k, 1024):
+        # Likewise none past the k-th least of some groups' minima.
+        minima = rows.reshape(len(rows), -1, devices.bucket(2 * k, 128)).min(axis=1)
+        bound = np.partition(minima, k - 1)[:, k - 1 : k]
+    else:
         return np.partition(rows, k - 1)[:, :k]
-    # Each of the k parents has a child at its own distance, so none past the last one's can count.
-    last = parents.max(axis=1, keepdims=True)
-    last_child = np.minimum((last & POSITION_MASK) * BLOCK + BLOCK - 1, POSITION_MASK)
-    kept = np.flatnonzero(rows <= (last & ~np.uint32(POSITION_MASK) | last_child))
+    kept = np.flatnonzero(rows <= bound)
     ordered = np.sort(kept // rows.shape[1] << 32 | rows.take(kept))
     starts = np.searchsorted(ordered, np.arange(len(rows)) << 32)
     return ordered[starts[:, None] + np.arange(k)].astype(np.uint32)

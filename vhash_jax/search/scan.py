@@ -15,7 +15,7 @@ SEGMENT = 2**kernels.POSITION_BITS
 # Query-code pairs in one call; on a CPU, few enough that its results stay in cache.
 _CPU_PAIRS = 2**25
 _ACCELERATOR_SCALE = 16
-_VALUES_PER_CALL = 2**19
+_VALUES_PER_CALL = 2**20
 _QUERY_BATCHES = (1, 4, 32, 128, 512)
 # Keys held before the segments' results are merged.
 _UNMERGED_KEYS = 2**24
