@@ -43,7 +43,16 @@ def plain_gradient(x, p, words, params, gamma, balance=0.9):
 
 @pytest.mark.parametrize(
     ("classes", "bits", "least"),
-    [(2, 7, 7), (3, 2, 1), (21, 16, 8), (21, 64, 32), (51, 13, 4), (101, 64, 32), (1500, 64, 20)],
+    [
+        (2, 7, 7),
+        (3, 2, 1),
+        (21, 16, 8),
+        (21, 64, 32),
+        (10, 64, 34),
+        (51, 13, 4),
+        (101, 64, 32),
+        (1500, 64, 20),
+    ],
 )
 def test_codebooks_are_balanced_and_report_their_distance(classes, bits, least):
     words, distance = make_codebook(classes, bits, np.random.default_rng(0))
@@ -103,3 +112,15 @@ def test_each_view_has_its_own_share_of_p():
     p = vh.methods.SMVH(view_weights=(0.7, 0)).objective(both, Run()).sample(0)[1]["p"]
     alone = vh.methods.SMVH().objective(TRAIN, Run()).sample(0)[1]["p"]
     np.testing.assert_allclose(p, alone, atol=1e-5)
+
+
+def test_few_classes_get_no_opposite_words_unless_the_tolerance_needs_them():
+    rng = np.random.default_rng(0)
+    assert pdist(make_codebook(21, 32, rng).words, "hamming").max() < 0.75
+    assert make_codebook(21, 32, rng, tolerance=0).distance == 16
+
+
+def test_batches_hold_each_frames_neighbours():
+    train = clustered(classes=16, videos=8, frames=5, noise=0.1)
+    rows = vh.methods.DCH(batch=80).objective(train, Run()).sample(0)[0]
+    assert len(np.unique(train.owners[rows])) < 30  # Random frames would come from about 60.

@@ -34,7 +34,10 @@ def make_codebook(
     Args:
         tolerance: the paper's f. It is an error if two words end closer than bits / 2 - f.
     """
-    starts = _starts(classes, bits, rng)
+    # Opposite words may gain a bit of distance, but their two classes then rank each other last.
+    starts = _even_starts(classes, bits, rng)
+    if not starts or tolerance is not None:
+        starts += _opposed_starts(classes, bits, rng)
     best = _farthest(starts)
     # Plotkin's bound: the least distance is at most the mean distance of balanced words.
     if best.distance < bits * (classes**2 // 4) // max(math.comb(classes, 2), 1):
@@ -67,19 +70,22 @@ def _closest(words: np.ndarray) -> np.ndarray:
     return closest
 
 
-def _starts(classes: int, bits: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Balanced codebooks to improve on."""
+def _even_starts(classes: int, bits: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Hadamard columns keep all words about equally far apart, if there are few enough."""
+    if (order := _hadamard_order(classes)) > bits + 1:
+        return []
+    matrix = _hadamard(order)[:, 1:]
+    shuffled = [rng.permutation(matrix)[:classes] for _ in range(-(-bits // (order - 1)))]
+    return [_balanced(np.hstack(shuffled)[:, :bits], rng)]
+
+
+def _opposed_starts(classes: int, bits: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """A word and its complement balance every bit, whatever the words are."""
     pairs = -(-classes // 2)
-    # A word and its complement balance every bit, whatever the words are.
     halves = [_linear_code(pairs, bits, rng)]
     if pairs <= (order := _hadamard_order(bits)) <= 2 * bits:
         halves.append(_hadamard(order)[:pairs, :bits])
-    starts = [np.concatenate([half, -half])[:classes] for half in halves]
-    # With few classes, whole Hadamard columns keep words more than bits / 2 apart.
-    if (order := _hadamard_order(classes)) <= bits + 1:
-        columns = _hadamard(order)[:classes, 1:]
-        starts.append(_balanced(np.tile(columns, -(-bits // (order - 1)))[:, :bits], rng))
-    return starts
+    return [np.concatenate([half, -half])[:classes] for half in halves]
 
 
 def _linear_code(count: int, bits: int, rng: np.random.Generator) -> np.ndarray:
@@ -129,7 +135,7 @@ def _balanced(words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _spread(words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Swap one bit between two words while that lowers the sum of exp(dot) over all pairs."""
+    """Swap one bit between two words again and again, to lower the sum of exp(dot) over pairs."""
     words = words.copy()
     classes, bits = words.shape
     if classes > _BLOCK:
@@ -137,7 +143,7 @@ def _spread(words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     dots = (words @ words.T).astype(np.float64)
     np.fill_diagonal(dots, -np.inf)
     best, least_dot = words.copy(), dots.max()
-    for _ in range(min(10 * classes, _SWAP_BUDGET // (classes * (classes + bits)))):
+    for _ in range(min(50 * classes, _SWAP_BUDGET // (classes * (classes + bits)))):
         weights = np.exp((dots - dots.max()) / 2)
         word = rng.choice(classes, p=weights.sum(axis=1) / weights.sum())
         # Flipping a bit moves each of that word's dots by 2, up or down.
@@ -145,7 +151,8 @@ def _spread(words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         change = change - np.sinh(1) * words * (weights @ words)
         total = np.where(words != words[word], change + change[word], np.inf)
         other, bit = np.unravel_index(total.argmin(), total.shape)
-        if total[other, bit] < 0:
+        # A swap that costs a little leads out of local minima.
+        if total[other, bit] < rng.exponential():
             words[np.array([word, other]), bit] *= -1
             for changed in (word, other):
                 dots[changed] = dots[:, changed] = words @ words[changed]

@@ -21,6 +21,7 @@ from vhash_jax.methods.training import Objective, minimise
 from vhash_jax.methods.views import standardise_views, view_matrix
 
 _ROW_BLOCK = 256
+_GROUP = 40
 _KEPT_TARGET_BYTES = 2**29
 _target_rows = jax.jit(composite_kl.target_rows, static_argnums=(2, 3, 4))
 
@@ -41,7 +42,7 @@ class DCH(FrameMethod):
         exact: the paper's algorithm, in time quadratic in the frames: every step sees all of
             them. Otherwise P and Q are built inside batches of `batch` frames, with Adam.
         steps: by default the paper's 1,000 if `exact`; else 300, or two passes if that is more.
-        learning_rate: by default the authors' 0.05 if `exact`, else 0.1.
+        learning_rate: by default the authors' 0.05 if `exact`, else 0.03.
     """
 
     name = "dch"
@@ -86,7 +87,7 @@ class DCH(FrameMethod):
             optimiser = optax.chain(decay, momentum)
         else:
             steps = max(300, 2 * frames // self.batch) if self.steps is None else self.steps
-            schedule = optax.cosine_decay_schedule(self.learning_rate or 0.1, max(steps, 1))
+            schedule = optax.cosine_decay_schedule(self.learning_rate or 0.03, max(steps, 1))
             optimiser = optax.chain(decay, optax.adam(schedule))
         return minimise(self.objective(train, run), start, optimiser, steps, run)
 
@@ -115,7 +116,7 @@ class DCH(FrameMethod):
 
         count = len(train.values)
         size = count if self.exact else min(self.batch, count)
-        order = np.arange(count) if self.exact else run.rng(0, 2).permutation(count)
+        order = np.arange(count) if self.exact else _in_neighbourhoods(train, run.rng(0, 2))
         batches = -(-count // size)
 
         # The batches stay the same from pass to pass, so that each one's P is built once.
@@ -164,6 +165,27 @@ class DCH(FrameMethod):
         if len(shares) != len(views):
             raise Error(f"The features have {len(views)} views, but {len(shares)} view_weights.")
         return (*shares, self.video_weight, self.label_weight)
+
+
+def _in_neighbourhoods(train: Features, rng: np.random.Generator) -> np.ndarray:
+    """All frames, as small groups of near ones in random order.
+
+    Among randomly drawn frames, the nearest would mostly be strangers, and P would pull them in.
+    """
+    centre = {"mean": linear.mean_frame(train)}
+    sample = linear.standard_frames(centre, train, linear.sample_rows(len(train.values), 2048, rng))
+    axes = linear.principal_axes(sample, 32, rng, rounds=1)[0]
+    points = np.concatenate([linear.standardise(centre, x) @ axes for x in train.blocks()])
+    groups, undivided = [], [np.arange(len(points))]
+    while undivided:
+        rows = undivided.pop()
+        if len(rows) <= _GROUP:
+            groups.append(rows)
+        else:
+            x = points[rows] - points[rows].mean(axis=0)
+            along = x @ np.linalg.eigh(x.T @ x)[1][:, -1]
+            undivided += np.array_split(rows[np.argsort(along, kind="stable")], 2)
+    return np.concatenate([groups[i] for i in rng.permutation(len(groups))])
 
 
 @register

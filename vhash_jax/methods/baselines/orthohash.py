@@ -23,7 +23,7 @@ _EPSILON = 1e-8
 @register
 @dataclass(frozen=True, kw_only=True)
 class OrthoHash(CentreMethod, LinearBaseline):
-    """A linear map and batch normalisation, under one softmax over cosines to class centres.
+    """A linear map and batch normalisation, under one softmax over cosines to class words.
 
     Attributes:
         scale: multiplies the cosines.
