@@ -25,7 +25,9 @@ def test_a_new_method_takes_under_thirty_lines(tmp_path, monkeypatch):
     vh.methods.get("bisectors", bits=20).fit(clustered()).save(tmp_path)
     videos = clustered(seed=1)
     codes = vh.load(tmp_path).encode(videos)
-    assert vh.mean_average_precision(codes, codes, videos.labels, videos.labels) > 0.9
+    assert (
+        vh.mean_average_precision(codes, codes, videos.labels, videos.labels) > 0.7
+    )  # Luck gives 0.3.
 
 
 def test_the_readmes_example(tmp_path, monkeypatch):

@@ -64,7 +64,9 @@ def test_unseen_videos_find_their_class(name):
     labels = np.array(UNSEEN.labels)
     same, others = labels[:, None] == labels, ~np.eye(len(labels), dtype=bool)
     # The chance that a pair within a class is nearer than a pair across classes; 0.5 by luck.
-    assert (distances[same & others][:, None] < distances[~same]).mean() > 0.8
+    chance = (distances[same & others][:, None] < distances[~same]).mean()
+    # Where bits must be uncorrelated, four classes can fill only three of them.
+    assert chance > (0.6 if name in ("mfh", "pcah") else 0.8)
 
 
 @every_method
@@ -107,7 +109,7 @@ def test_padding_does_not_matter(name):
     np.testing.assert_allclose(project(padded, mask), expected, atol=1e-3 * abs(expected).max())
 
 
-@pytest.mark.parametrize("name", [n for n in vh.methods.names() if small(n).unit != "video"])
+@pytest.mark.parametrize("name", [n for n in vh.methods.names() if hasattr(small(n), "pooled")])
 def test_a_video_has_one_pooled_code_or_one_for_each_unit(name):
     hasher = trained(name)
     method = hasher.method
