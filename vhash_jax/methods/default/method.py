@@ -1,4 +1,4 @@
-"""The default method's settings, and how its parts fit together."""
+"""The default method's settings, and how its parts join."""
 
 from dataclasses import dataclass
 

@@ -21,9 +21,9 @@ _STILL = np.ones(1, np.float32)
 _BLOCK = 4096
 _TRIAL_VIDEOS = 1024
 _TRIAL_PER_CLASS = 64
-# The weight of a video's looks is this over the number of classes, within these bounds: the
+# The weight of a video's looks is this over the root of the class count, down to a floor: the
 # fewer classes the labels cover, the less their posterior says of a video outside them.
-_LOOKS, _LOOKS_BOUNDS = 2.0, (0.06, 0.5)
+_LOOKS, _LEAST_LOOKS = 0.44, 0.06
 
 
 def learn(
@@ -57,7 +57,7 @@ def learn(
         centres = linear.quantising_rotation(posteriors.astype(np.float32), bits, rng, 30)
     centres = linear.unit_rows(centres)
     # A short code has no bits to spare for them.
-    looks = np.float32(np.clip(_LOOKS / len(labels.names), *_LOOKS_BOUNDS) * min(bits / 64, 1))
+    looks = np.float32(max(_LOOKS / len(labels.names) ** 0.5, _LEAST_LOOKS) * min(bits / 64, 1))
     return {**classifier, "sharpness": sharpness, "centres": centres, "looks_weight": looks}
 
 
