@@ -58,7 +58,8 @@ def dch(videos: Tensor, labels: Tensor, bits: int = 64) -> Iterator[Encoder]:
         a.add_(p, alpha=0.9).sub_(weighted, alpha=0.1)
         pull = 2 * ((a.sum(0) + a.sum(1))[:, None] * z - a @ z - a.T @ z) + z - words
         error = pull * z * (1 - z)
-        gradients = x.T @ error + 0.01 * weights, error.sum(0)
+        # The authors' step size makes the bias oscillate on thousands of frames.
+        gradients = x.T @ error + 0.01 * weights, error.sum(0) * min(100 / len(x), 1)
         for value, velocity, gradient in zip((weights, bias), velocities, gradients, strict=True):
             value += velocity.mul_(0.5 if step < 250 else 0.75).sub_(gradient, alpha=0.05)
         yield lambda v: torch.sigmoid(standardise(v) @ weights + bias).mean(1) - 0.5

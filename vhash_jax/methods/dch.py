@@ -84,7 +84,11 @@ class DCH(FrameMethod):
             momentum = optax.inject_hyperparams(optax.sgd, "nesterov")(
                 (self.learning_rate or 0.05) * frames, lambda step: jnp.where(step < 250, 0.5, 0.75)
             )
-            optimiser = optax.chain(decay, momentum)
+            # The bias's curvature grows with the frames, and that step would make it oscillate.
+            steady = optax.masked(
+                optax.scale(min(100 / frames, 1)), {"weights": False, "bias": True}
+            )
+            optimiser = optax.chain(decay, steady, momentum)
         else:
             steps = max(300, 2 * frames // self.batch) if self.steps is None else self.steps
             schedule = optax.cosine_decay_schedule(self.learning_rate or 0.03, max(steps, 1))
