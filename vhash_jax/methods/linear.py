@@ -81,8 +81,9 @@ def quantising_rotation(
 ) -> np.ndarray:
     """ITQ's orthogonal R [k, bits], which brings the rows of vR close to corners of the cube."""
     rotation = random_rotation(v.shape[1], bits, rng)
+    corners = np.empty((len(v), bits), v.dtype)
     for _ in range(rounds):
-        corners = np.copysign(np.float32(1), v @ rotation)
+        np.copysign(1, np.matmul(v, rotation, out=corners), out=corners)
         left, _, right = np.linalg.svd(v.T @ corners, full_matrices=False)
         rotation = left @ right
     return rotation

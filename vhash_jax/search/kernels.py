@@ -136,7 +136,9 @@ def _descend(
 @functools.cache
 def _compiled(function: Any) -> Any:
     settings = {"span", "scan", "k"} & set(function.__annotations__)
-    return devices.kernel(function, static_argnames=sorted(settings))
+    # The rescans are over before a second core has woken.
+    one_core = function in (_block_keys, _code_keys)
+    return devices.kernel(function, one_core, static_argnames=sorted(settings))
 
 
 def _smallest_on_host(keys: jax.Array, k: int, parents: np.ndarray | None) -> np.ndarray:
