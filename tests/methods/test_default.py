@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import vhash_jax as vh
+from vhash_jax.methods.default import supervised
 from vhash_jax.methods.default.classifier import class_scores, fit_classifier
 
 DEFAULT = vh.methods.get("default")
@@ -64,10 +65,13 @@ def test_the_direction_of_time_tells_classes_apart():
     assert score(DEFAULT, videos(0), videos(1)) > 0.95
 
 
-def test_classes_outside_the_labels_find_each_other_far_better_than_with_class_words():
+def test_a_videos_looks_let_classes_outside_the_labels_find_each_other(monkeypatch):
     database, queries = (clustered(16, 10, noise=0.8, seed=seed) for seed in (0, 1))
     data = database[:100], queries[100:], database[100:]
-    assert score(DEFAULT, *data) > 0.1 + score(vh.methods.DCH(steps=100), *data)
+    with_looks = score(DEFAULT, *data)
+    monkeypatch.setattr(supervised, "_LOOKS", 0)
+    monkeypatch.setattr(supervised, "_LEAST_LOOKS", 0)
+    assert with_looks > score(DEFAULT, *data) + 0.1
 
 
 def test_without_labels_it_beats_itq():
