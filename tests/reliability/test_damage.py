@@ -53,6 +53,16 @@ def stored(tmp_path, hasher):
     return store
 
 
+def is_refused(read, path, whole):
+    """Reading must give the whole, or else an error that names the path."""
+    try:
+        assert read(path) == whole
+    except vh.Error as error:
+        assert path.name in str(error)
+        return True
+    return False
+
+
 def damaged(data, rng, trials):
     """Emptied, cut short, zeroed as by a failing disk, and with one bit changed."""
     yield from (b"", data[: len(data) // 2], data[:-1], bytes(len(data)))
@@ -69,11 +79,7 @@ def test_damage_is_refused_by_name_or_changes_nothing(stored, kind, trials):
         data = file.read_bytes()
         for broken in damaged(data, rng, trials):
             file.write_bytes(broken)
-            try:
-                assert read(path) == whole
-            except vh.Error as error:
-                assert path.name in str(error)
-                refused += 1
+            refused += is_refused(read, path, whole)
         file.write_bytes(data)
     assert refused >= 20
 
@@ -84,11 +90,7 @@ def test_a_missing_file_is_refused_by_name_or_not_needed(stored, kind):
     whole, refused = read(path), 0
     for file in [x for x in path.rglob("*") if x.is_file()]:
         aside = file.rename(path.with_name("aside"))
-        try:
-            assert read(path) == whole
-        except vh.Error as error:
-            assert path.name in str(error)
-            refused += 1
+        refused += is_refused(read, path, whole)
         aside.rename(file)
     assert refused >= 3
 

@@ -120,7 +120,7 @@ class DCH(FrameMethod):
 
         count = len(train.values)
         size = count if self.exact else min(self.batch, count)
-        order = np.arange(count) if self.exact else _in_neighbourhoods(train, run.rng(0, 2))
+        order = np.arange(count) if self.exact else _in_neighbourhoods(fixed, train, run.rng(0, 2))
         batches = -(-count // size)
 
         # The batches stay the same from pass to pass, so that each one's P is built once.
@@ -171,14 +171,12 @@ class DCH(FrameMethod):
         return (*shares, self.video_weight, self.label_weight)
 
 
-def _in_neighbourhoods(train: Features, rng: np.random.Generator) -> np.ndarray:
+def _in_neighbourhoods(centre: Params, train: Features, rng: np.random.Generator) -> np.ndarray:
     """All frames, as small groups of near ones in random order.
 
     Among randomly drawn frames, the nearest would mostly be strangers, and P would pull them in.
     """
-    centre = {"mean": linear.mean_frame(train)}
-    sample = linear.standard_frames(centre, train, linear.sample_rows(len(train.values), 2048, rng))
-    axes = linear.principal_axes(sample, 32, rng, rounds=1)[0]
+    axes = linear.rough_axes(centre, train, 32, 2048, rng)
     points = np.concatenate([linear.standardise(centre, x) @ axes for x in train.blocks()])
     groups, undivided = [], [np.arange(len(points))]
     while undivided:

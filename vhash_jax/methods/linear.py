@@ -70,6 +70,14 @@ def principal_axes(
     return axes.astype(np.float32), np.maximum(variances[keep], 0)
 
 
+def rough_axes(
+    params: Params, train: Features, count: int, samples: int, rng: np.random.Generator
+) -> np.ndarray:
+    """About the leading axes of the standardised frames, from one round over a sample of them."""
+    x = standard_frames(params, train, sample_rows(len(train.values), samples, rng))
+    return principal_axes(x, count, rng, rounds=1)[0]
+
+
 def random_rotation(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
     """A random matrix whose shorter side is orthonormal."""
     left, _, right = np.linalg.svd(rng.standard_normal((rows, columns)), full_matrices=False)

@@ -129,10 +129,8 @@ class Siamese(Method):
     def _axes(self, centre: Params, train: Features, run: Run) -> np.ndarray | None:
         if self.components is None or train.dim <= self.components:
             return None
-        rng = run.rng(0, 3)
-        rows = linear.sample_rows(len(train.values), _FRAMES_PER_AXIS * self.components, rng)
-        x = linear.standard_frames(centre, train, rows)
-        return linear.principal_axes(x, self.components, rng, rounds=1)[0]
+        samples = _FRAMES_PER_AXIS * self.components
+        return linear.rough_axes(centre, train, self.components, samples, run.rng(0, 3))
 
     def _xavier(self, width: int, dim: int, rng: np.random.Generator) -> Params:
         """The head's first weights. fc8 has `width` inputs, drawn as if it had all `dim`."""
