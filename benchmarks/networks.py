@@ -12,7 +12,7 @@ import torch
 import vhash_jax as vh
 from benchmarks import _torch_networks
 from benchmarks.timing import Row, best_time, data_folder
-from vhash_jax import devices, extraction
+from vhash_jax import extraction
 
 VIDEOS, FRAMES = 16, 10
 rng = np.random.default_rng()
@@ -52,7 +52,7 @@ def ncnn_vgg16(folder: Path) -> Callable[[np.ndarray], object]:
                 weights.write(bytes(4) + kernel.tobytes() + bytes(4 * outputs))
     (folder / "layers").write_text("\n".join(lines) + "\n")
     network = ncnn.Net()
-    network.opt.num_threads = devices.cores()
+    network.opt.num_threads = torch.get_num_threads()
     network.opt.use_fp16_storage = network.opt.use_fp16_packed = False
     network.opt.use_fp16_arithmetic = network.opt.use_bf16_storage = False
     assert network.load_param(str(folder / "layers")) == 0

@@ -9,6 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from vhash_jax import cores
+
 AXIS = "devices"
 
 # Accelerators multiply float32 in reduced precision unless told otherwise, which flips bits.
@@ -31,12 +33,6 @@ def local() -> list[Any]:
 def host() -> tuple[int, int]:
     """This process's number, and how many there are."""
     return jax.process_index(), jax.process_count()
-
-
-def cores() -> int:
-    """The processor cores that this process may use."""
-    usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else os.cpu_count() or 1
 
 
 def join_hosts(coordinator: str | None, hosts: int | None, number: int | None) -> None:
@@ -91,7 +87,7 @@ def in_parallel(function: Callable[[Any], Any], items: Iterable[Any]) -> list[An
 
 def streams() -> int:
     """How many calls `in_parallel` runs at once."""
-    return max(len(local()), min(cores(), 16) if on_cpu() else 2 * len(local()))
+    return max(len(local()), cores.count() if on_cpu() else 2 * len(local()))
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """The right frames come out, whatever the container says and whichever shortcut is taken."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -98,7 +97,7 @@ def shortcuts(request, monkeypatch):
     """Treat every video as a large one."""
     monkeypatch.setattr(decoding, "SMALL_VIDEO_PIXELS", 0)
     monkeypatch.setattr(decoding, "LARGE_PICTURE_PIXELS", 0)
-    monkeypatch.setattr(os, "cpu_count", lambda: request.param)
+    monkeypatch.setattr("vhash_jax.cores.count", lambda most: request.param)
 
 
 def centres(count, frames=FRAMES):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from vhash_jax import backbones, devices, storage, video
+from vhash_jax import backbones, cores, storage, video
 from vhash_jax.backbones.backbone import SHORT_SIDE
 from vhash_jax.content import content_key
 from vhash_jax.errors import Error, VideoError, VideoWarning
@@ -67,7 +67,7 @@ class View:
                 rows.extend(self.backbone(np.stack(pictures)))
                 pictures.clear()
 
-        threads = min(devices.cores(), 16)
+        threads = cores.count()
         read = functools.partial(self._read, self.cache)
         parts = prefetch(read, sources, threads=threads, ahead=4 * threads, depth=_FRAMES_AHEAD)
         with closing(parts):

@@ -1,12 +1,11 @@
 """Finds the few videos worth aligning, from their looks alone."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from vhash_jax import ragged
+from vhash_jax import cores, ragged
 from vhash_jax.library.fingerprints import Fingerprint, look_windows
 from vhash_jax.library.shelves import Contents
 from vhash_jax.progress import progress
@@ -79,7 +78,7 @@ def close_pairs(looks: Looks) -> np.ndarray:
 
     found: list[np.ndarray] = []
     tables = [rng.choice(128, key_bits, replace=False) for _ in range(_TABLES)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(cores.count(8)) as pool:
         for part in progress(pool.map(close_in, tables), "Comparing", total=_TABLES, unit="table"):
             found.append(part)
             if sum(map(len, found[1:])) > 2**24:

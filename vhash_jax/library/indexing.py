@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vhash_jax import cores
 from vhash_jax.content import content_key
 from vhash_jax.errors import Error, VideoError, VideoWarning
 from vhash_jax.features import Features, Recipe
@@ -217,7 +218,6 @@ class Run:
     def _decode(
         self, sources: list[Any], entries: list[Video]
     ) -> Iterator[tuple[Inspection, np.ndarray] | VideoError]:
-        from vhash_jax import devices
         from vhash_jax.extraction.prefetch import prefetch
 
         def attempt(position: int) -> Generator[Inspection | VideoError, None, None]:
@@ -226,7 +226,7 @@ class Run:
             except VideoError as error:
                 yield error
 
-        threads = min(devices.cores(), 16)
+        threads = cores.count()
         inspections = prefetch(
             attempt, range(len(sources)), threads=threads, ahead=8 * threads, depth=2
         )

@@ -4,7 +4,6 @@ The reference is `Decoder.in_order`. The shortcuts start at a keyframe and leave
 nothing refers to; at any sign that this could change a picture they give way to the reference.
 """
 
-import os
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -17,6 +16,7 @@ from queue import SimpleQueue
 import av
 import numpy as np
 
+from vhash_jax import cores
 from vhash_jax.errors import VideoError
 from vhash_jax.video.container import VideoFile
 from vhash_jax.video.timeline import MAX_REORDER, Timeline
@@ -63,7 +63,7 @@ class Decoder:
         self._timeline = timeline
         self._pixels = file.codec.width * file.codec.height
         is_large = self._pixels >= LARGE_PICTURE_PIXELS
-        self._threads = min(os.cpu_count() or 1, _MAX_THREADS) if is_large else 1
+        self._threads = cores.count(_MAX_THREADS) if is_large else 1
         self.damage = timeline.damage
 
     def decode(self, wanted: Wanted, following: bool) -> Generator[Shown, None, None]:
