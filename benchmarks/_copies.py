@@ -33,7 +33,7 @@ EDITS = {
 }
 # The peers are run on these; the other edits are harder variants.
 COMMON_EDITS = tuple(EDITS)[:9]
-_CLIPS = {"tuning": 60, "scoring": 300}
+_CLIPS = {"tuning": 60, "scoring": 400}
 # UCF101 lists one recording as two groups: g04_c03 and g13_c01 share their very frames.
 _SAME_SOURCE = {"v_TrampolineJumping_g13": "v_TrampolineJumping_g04"}
 _JHMDB_ENDING = (

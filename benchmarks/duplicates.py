@@ -22,16 +22,17 @@ from benchmarks import _copies
 from benchmarks.__main__ import print_cells
 from benchmarks._peers import PEERS, Peer
 from benchmarks.timing import Row, best_time
-from vhash_jax.library import Video, alignment, candidates, describe, duplicates, inspection
+from vhash_jax.library import Video, alignment, candidates, describe, inspection, judging
 from vhash_jax.library.catalogue import FORMAT
 from vhash_jax.library.store import Store
 
 # videohash takes half a second a file, so the peers get only some of the originals.
 PEER_ORIGINALS = 40
-# The misses among the originals before these shaped the tolerance for quick movement.
+# The misses among the originals before these showed faults that were then mended.
 HELD_OUT = 100
 EXCERPTS = {"re-encoded": 100, "reposted": 30}
-LOOK_ALIKES, TAIL = 3000, 100
+LOOK_ALIKES, CHECKED = 3000, 300
+SCENE_TAIL, FRAME_TAIL = 100, 30
 
 
 def measure() -> Iterator[Row]:
@@ -130,33 +131,46 @@ def print_copies() -> None:
 def print_takes() -> None:
     pairs = itertools.combinations(_copies.clips("scoring"), 2)
     related = sum(not unrelated(*pair) for pair in pairs)
-    grouped = sum(not unrelated(*pair) for pair in grouped_pairs(library_with()))
-    print(f"Clips of one source video: {grouped} of {related:,} pairs are grouped.")
+    grouped = sorted(pair for pair in grouped_pairs(library_with()) if not unrelated(*pair))
+    print(f"Clips of one source video: {len(grouped)} of {related:,} pairs are grouped.")
+    for first, second in grouped:
+        print(f"  {first.name}, {second.name}")
 
 
 def print_tail() -> None:
-    """Extends the closest unrelated pairs' distances to the threshold by a power law."""
+    """A false pair must look alike by chance, and then its frames must agree too."""
     with Store(library_with().path).catalogue() as catalogue:
         looks = candidates.Looks.of(catalogue.looks.contents())
         ids = looks.ids.tolist()
-        prints = catalogue.fingerprints(ids)
-        sources = np.array([_copies.source_of(Path(video.path)) for video in catalogue.videos()])
+        videos, prints = catalogue.numbered(ids), catalogue.fingerprints(ids)
+    sources = np.array([_copies.source_of(Path(videos[id].path)) for id in ids])
     bits = (candidates.look_distances(prints[i].looks[:, None], looks.words) for i in ids)
     nearest = np.array([np.minimum.reduceat(b.min(axis=0), looks.offsets[:-1]) for b in bits])
     pairs = np.argwhere(np.triu(sources[:, None] != sources))
-    alike = pairs[np.argsort(nearest[*pairs.T], kind="stable")[:LOOK_ALIKES]]
-    compared = [(prints[ids[a]], prints[ids[b]]) for a, b in alike]
-    found = [(*two, alignment.align(*two, max_look=1)) for two in compared]
-    distances = sorted(x[2].scene_distance for x in found if duplicates.could_be_duplicates(*x))
-    *tail, edge = distances[: TAIL + 1]
-    power = 1 / np.mean(np.log(edge / np.array(tail)))  # Hill's estimator
+    alike = looks.ids[pairs[np.argsort(nearest[*pairs.T], kind="stable")[:LOOK_ALIKES]]].tolist()
+    found = [(a, b, alignment.align(prints[a], prints[b], max_look=1)) for a, b in alike]
+    found = [(a, b, x) for a, b, x in found if judging.shares_enough(prints[a], prints[b], x)]
+    found.sort(key=lambda each: each[2].scene_distance)
+
+    scenes, scale = [x.scene_distance for _, _, x in found], 100_000**2 / 2 / len(pairs)
+    judge = judging.Judge(videos, prints, set(), {})
+    frames = sorted(judge.by_frames(*each) for each in found[:CHECKED])
+    checked = scale * count_below(judging.DOUBTFUL_SCENE, scenes[:SCENE_TAIL])
+    passing = count_below(1, frames[:FRAME_TAIL]) / CHECKED
     print(
-        f"Of {len(pairs):,} unrelated pairs, the closest are at {np.round(tail[:3], 2)} and the "
-        f"{TAIL}th at {edge:.2f}; their number grows as distance^{power:.1f}."
+        f"Of {len(pairs):,} unrelated pairs, the closest scenes are at {np.round(scenes[:3], 2)}. "
+        f"By their frames, the closest of the first {CHECKED} are at {np.round(frames[:3], 2)}.\n"
+        f"Among 100,000 videos, up to {checked:.2g} unrelated pairs look alike enough to be "
+        f"checked, and {checked * passing:.2g} pass. By scenes alone, "
+        f"{scale * count_below(1, scenes[:SCENE_TAIL]):.2g} would."
     )
-    for limit in (1, 0.8):
-        expected = TAIL * (limit / edge) ** power / len(pairs) * 100_000**2 / 2
-        print(f"Expected among 100,000 videos at threshold {limit}: {expected:.2g} false pairs.")
+
+
+def count_below(limit: float, smallest: list[float]) -> float:
+    """How many lie below `limit`, by a power law through the `smallest`, which are in order."""
+    *tail, edge = smallest
+    power = 1 / np.mean(np.log(edge / np.array(tail)))  # Hill's estimator
+    return len(tail) * (limit / edge) ** power
 
 
 def print_clips() -> None:
@@ -191,7 +205,7 @@ def print_sizes() -> None:
 
 
 def main() -> None:
-    for section in (print_copies, print_takes, print_tail, print_clips, print_sizes):
+    for section in (print_takes, print_copies, print_tail, print_clips, print_sizes):
         section()
         print(flush=True)
 

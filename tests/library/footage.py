@@ -38,6 +38,30 @@ def fingerprint(frames, detail=None):
     return Fingerprint.of(describe_pictures(frames), detail)
 
 
+def captioned(frames):
+    frames = frames.copy()
+    frames[:, -12:-5, 15:-15] = 255 * (np.arange(frames.shape[2] - 30)[:, None] % 4 < 2)
+    return frames
+
+
+def barred(frames, down, across):
+    return np.pad(frames, ((0, 0), (down, down), (across, across), (0, 0)))
+
+
+EDITS = {
+    "noisy": lambda x: (x + np.random.default_rng(0).normal(0, 4, x.shape)).clip(0, 255),
+    "halved": lambda x: x[:, ::2, ::2] / 2 + x[:, 1::2, 1::2] / 2,
+    "letterboxed": lambda x: barred(x, 14, 0),
+    "cropped": lambda x: x[:, 3:-4, 5:-5],
+    "mirrored": lambda x: x[:, :, ::-1],
+    "captioned": captioned,
+    "captioned across bars": lambda x: captioned(barred(x, 0, 50)),
+    "colour-shifted": lambda x: 255 * (x / 255) ** 0.8 * (1, 0.9, 0.8),
+    "sped-up": lambda x: x[(np.arange(len(x) * 4 // 5) * 1.25 + 0.5).astype(int)],
+    "trimmed": lambda x: x[len(x) // 4 : 3 * len(x) // 4],
+}
+
+
 def _texture(rng, cells, width, height):
     coarse = Image.fromarray(rng.integers(30, 226, (cells, cells, 3), np.uint8))
     return np.array(coarse.resize((width, height), Image.Resampling.BICUBIC))

@@ -2,39 +2,20 @@
 
 import numpy as np
 import pytest
-from library.footage import film, fingerprint, scene
+from library.footage import EDITS, film, fingerprint, scene
 
 from vhash_jax import ragged
-from vhash_jax.library import candidates, duplicates, locating
+from vhash_jax.library import candidates, judging, locating
 from vhash_jax.library.fingerprints import FULL, Fingerprint, stored_detail
 
 
-def captioned(frames):
-    frames = frames.copy()
-    frames[:, -12:-5, 15:-15] = 255 * (np.arange(frames.shape[2] - 30)[:, None] % 4 < 2)
-    return frames
-
-
-def barred(frames, down, across):
-    return np.pad(frames, ((0, 0), (down, down), (across, across), (0, 0)))
-
-
-EDITS = {
-    "noisy": lambda x: (x + np.random.default_rng(0).normal(0, 4, x.shape)).clip(0, 255),
-    "halved": lambda x: x[:, ::2, ::2] / 2 + x[:, 1::2, 1::2] / 2,
-    "letterboxed": lambda x: barred(x, 14, 0),
-    "cropped": lambda x: x[:, 3:-4, 5:-5],
-    "mirrored": lambda x: x[:, :, ::-1],
-    "captioned": captioned,
-    "captioned across bars": lambda x: captioned(barred(x, 0, 50)),
-    "colour-shifted": lambda x: 255 * (x / 255) ** 0.8 * (1, 0.9, 0.8),
-    "sped-up": lambda x: x[(np.arange(len(x) * 4 // 5) * 1.25 + 0.5).astype(int)],
-    "trimmed": lambda x: x[len(x) // 4 : 3 * len(x) // 4],
-}
+def between(first, second):
+    found = judging.overlay(first, second)
+    return found.distance if found else np.inf
 
 
 def distance(first, second):
-    return duplicates.compare(fingerprint(first), fingerprint(second))[0]
+    return between(fingerprint(first), fingerprint(second))
 
 
 def looks_of(prints):
@@ -49,8 +30,8 @@ def test_an_edited_copy_is_proposed_and_confirmed(edit, shots):
     original = film(2, shots, 4)
     prints = [fingerprint(original), fingerprint(EDITS[edit](original).astype(np.uint8))]
     assert np.sort(candidates.close_pairs(looks_of(prints))).tolist() == [[0, 1]]
-    assert duplicates.compare(*prints)[0] <= 1
-    assert duplicates.compare(*prints[::-1])[0] <= 1
+    assert between(*prints) <= 1
+    assert between(*prints[::-1]) <= 1
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -80,7 +61,7 @@ def test_a_short_part_is_located_but_is_no_duplicate():
         clip = whole[start : start + 30]
         found = locating.locate(fingerprint(clip, FULL), stored)
         assert found[7] == pytest.approx((start / 10, start / 10 + 3), abs=0.5)
-        assert duplicates.compare(stored[7], fingerprint(clip))[0] > 1
+        assert between(stored[7], fingerprint(clip)) > 1
     assert locating.locate(fingerprint(scene(99), FULL), stored) == {}
 
 

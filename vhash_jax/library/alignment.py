@@ -51,6 +51,11 @@ class Alignment(NamedTuple):
         return (self.look + trust * self.motion) / (0.14 + trust * 0.27)
 
     @property
+    def unlike_distance(self) -> float:
+        """The part of `distance` that tells a shared intro from a copy."""
+        return self.unlike / 0.08
+
+    @property
     def distance(self) -> float:
         """0 for identical footage, and at most 1 for a copy."""
         # Another take from the same camera looks as close as any copy, but moves otherwise.
@@ -65,7 +70,10 @@ class Alignment(NamedTuple):
         elif self.speed != 1:
             # Each of its ticks spans another stretch of the movement.
             take *= 0.6
-        return max(self.scene_distance, take, self.unlike / 0.08)
+        return max(self.scene_distance, take, self.unlike_distance)
+
+    def swapped(self) -> "Alignment":
+        return self._replace(first=self.second, second=self.first)
 
     @property
     def _sample_weight(self) -> float:
@@ -73,11 +81,15 @@ class Alignment(NamedTuple):
         return self.judged / (self.judged + 20)
 
 
+def length(span: Span) -> float:
+    return span[1] - span[0]
+
+
 def align(first: Fingerprint, second: Fingerprint, max_look: float = 0.3) -> Alignment | None:
     """Try every start, the usual speeds and a mirror. None if no look comes within `max_look`."""
     if (first.detail.look_ticks, first.ticks) < (second.detail.look_ticks, second.ticks):
         found = align(second, first, max_look)
-        return found and found._replace(first=found.second, second=found.first)
+        return found and found.swapped()
 
     # Looks alone rule out most placements; motion then picks among the rest.
     step = max(1, first.detail.look_ticks // 4)

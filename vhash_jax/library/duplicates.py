@@ -3,22 +3,24 @@
 import math
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from vhash_jax.library import candidates
-from vhash_jax.library.alignment import Alignment, Span, align
+from vhash_jax.library import candidates, checks
+from vhash_jax.library.alignment import Span, length
 from vhash_jax.library.fingerprints import Fingerprint
+from vhash_jax.library.judging import NO_DUPLICATES, Judge, Verdict
 from vhash_jax.library.records import Video
 from vhash_jax.library.results import Group
 from vhash_jax.library.store import Store
 from vhash_jax.progress import progress
 
-# A shorter part of a video is a clip from it, and no duplicate.
-MIN_SHARE = 0.35
 # Two edits of one original differ more than either differs from it.
 _SIBLING_LIMIT = 1.5
+# Once frames have refuted this many of a video's likeliest copies, the less likely go unread.
+# Else the clips of one fixed camera would take time as the square of their number.
+_MAX_REFUTED = 6
 
 
 def find_groups(store: Store, threshold: float) -> list[Group]:
@@ -31,23 +33,11 @@ def find_groups(store: Store, threshold: float) -> list[Group]:
         links[second].add(first)
     with store.catalogue() as catalogue:
         videos = catalogue.numbered(links)
-        hunt = _Hunt(videos, catalogue.fingerprints(videos), links, catalogue.apart(), threshold)
-    return sorted(hunt.groups(), key=lambda group: (-group.spare_bytes, group.paths))
-
-
-def could_be_duplicates(first: Fingerprint, second: Fingerprint, found: Alignment) -> bool:
-    """Whether the stretch that they share is long enough."""
-    shares = _length(found.first) / first.seconds, _length(found.second) / second.seconds
-    return min(shares) >= MIN_SHARE
-
-
-def compare(first: Fingerprint, second: Fingerprint) -> tuple[float, Span]:
-    """How far two videos are from being duplicates (1 is the limit), and where in the first."""
-    if min(first.ticks, second.ticks) > MIN_SHARE / 2 * max(first.ticks, second.ticks):
-        found = align(first, second)
-        if found and could_be_duplicates(first, second, found):
-            return found.distance, found.first
-    return float("inf"), (0, 0)
+        fingerprints, apart = catalogue.fingerprints(videos), catalogue.apart()
+    with checks.remembered(store.folder, {video.content for video in videos.values()}) as checked:
+        judge = Judge(videos, fingerprints, apart, checked)
+        groups = list(_Hunt(videos, fingerprints, links, judge, threshold).groups())
+    return sorted(groups, key=lambda group: (-group.spare_bytes, group.paths))
 
 
 @dataclass
@@ -55,7 +45,7 @@ class _Hunt:
     videos: Mapping[int, Video]
     fingerprints: Mapping[int, Fingerprint]
     links: Mapping[int, set[int]]
-    apart: set[tuple[str, str]]
+    judge: Judge
     threshold: float
 
     def groups(self) -> Iterator[Group]:
@@ -75,50 +65,47 @@ class _Hunt:
     def _copies(self, centre: Video, free: set[int]) -> dict[int, Span]:
         """The centre's duplicates, and where they lie in it. Links only say whom to ask."""
         copies: dict[int, Span] = {}
-        verdicts: dict[int, tuple[float, Span]] = {}
-        queue = deque([centre.id])
+        verdicts: dict[int, Verdict] = {}
+        queue, inquiry = deque([centre.id]), _Inquiry(self.judge, centre.id, self.threshold)
         while queue:
             member = queue.popleft()
-            for other in sorted(self.links[member] & free):
-                if other in copies:
-                    continue
-                if other not in verdicts:
-                    verdicts[other] = self._compare(centre.id, other)
+            others = sorted((self.links[member] & free) - copies.keys())
+            verdicts |= inquiry.about(other for other in others if other not in verdicts)
+            for other in others:
                 distance, span = verdicts[other]
                 if distance <= self.threshold or (
                     member != centre.id
                     and distance <= _SIBLING_LIMIT * self.threshold
-                    and self._compare(member, other)[0] <= self.threshold / _SIBLING_LIMIT
+                    and self._has_copy(member, [other], self.threshold / _SIBLING_LIMIT)
                 ):
                     copies[other] = span
                     queue.append(other)
 
         # A doubtful copy, such as another take, must not be torn from a closer one of its own.
         for member in sorted(copies, key=lambda id: verdicts[id], reverse=True):
-            distance, outside = verdicts[member][0], (self.links[member] & free) - copies.keys()
-            if distance > self.threshold / 2 and any(
-                self._compare(member, other)[0] < min(distance, self.threshold) for other in outside
+            distance, outside = (
+                verdicts[member].distance,
+                (self.links[member] & free) - copies.keys(),
+            )
+            if distance > self.threshold / 2 and self._has_copy(
+                member, outside, min(distance, self.threshold)
             ):
                 del copies[member]
         return copies
 
-    def _compare(self, first: int, second: int) -> tuple[float, Span]:
-        contents = self.videos[first].content, self.videos[second].content
-        if contents in self.apart:
-            return float("inf"), (0, 0)
-        if contents[0] == contents[1]:
-            return 0, (0, self.fingerprints[first].seconds)
-        return compare(self.fingerprints[first], self.fingerprints[second])
+    def _has_copy(self, id: int, others: Iterable[int], limit: float) -> bool:
+        found = _Inquiry(self.judge, id, limit).about(others)
+        return any(verdict.distance < limit for _, verdict in found)
 
     def _agreeing(self, copies: Mapping[int, Span]) -> list[list[Video]]:
         """Split so that no two of a group are different parts of the centre, or marked apart."""
         groups: list[list[Video]] = []
-        for id in sorted(copies, key=lambda id: -_length(copies[id])):
+        for id in sorted(copies, key=lambda id: -length(copies[id])):
             video, span = self.videos[id], copies[id]
             for group in groups:
                 if all(
                     _mostly_within(span, copies[other.id])
-                    and (video.content, other.content) not in self.apart
+                    and not self.judge.are_apart(id, other.id)
                     for other in group
                 ):
                     group.append(video)
@@ -126,6 +113,27 @@ class _Hunt:
             else:
                 groups.append([video])
         return groups
+
+
+@dataclass
+class _Inquiry:
+    """Which videos lie within `limit` of one, reading the frames of only a few that do not."""
+
+    judge: Judge
+    id: int
+    limit: float
+    refuted: int = 0
+
+    def about(self, others: Iterable[int]) -> Iterator[tuple[int, Verdict]]:
+        for glance, other in sorted((self.judge.glance(self.id, o), o) for o in others):
+            if not self.judge.in_doubt(self.id, other):
+                yield other, glance
+            elif self.refuted >= _MAX_REFUTED:
+                yield other, NO_DUPLICATES
+            else:
+                verdict = self.judge.verdict(self.id, other)
+                self.refuted += verdict.distance > self.limit
+                yield other, verdict
 
 
 def _ranked(videos: Sequence[Video]) -> tuple[Video, ...]:
@@ -151,9 +159,5 @@ def _merit(video: Video) -> tuple[object, ...]:
     return bool(video.damage), -pixels, -video.size, len(video.path), video.path
 
 
-def _length(span: Span) -> float:
-    return span[1] - span[0]
-
-
 def _mostly_within(short: Span, long: Span) -> bool:
-    return min(short[1], long[1]) - max(short[0], long[0]) >= _length(short) / 2
+    return min(short[1], long[1]) - max(short[0], long[0]) >= length(short) / 2

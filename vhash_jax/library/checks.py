@@ -1,0 +1,35 @@
+"""What comparing frames has shown, kept in a library so that no two videos are decoded twice."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vhash_jax import storage
+from vhash_jax.errors import Error
+from vhash_jax.library.verification import Disagreement
+
+# The version also covers how frames are compared. Any other version is worked out anew.
+FORMAT = storage.Format("frame checks", 1)
+FILE = "frame-checks.npz"
+
+
+@contextmanager
+def remembered(library: Path, contents: Collection[str]) -> Iterator[dict[str, Disagreement]]:
+    """Findings by two of `contents`, joined by a space. Additions are kept, even after Ctrl-C.
+
+    They can all be found again, so a damaged file or a read-only library is no error.
+    """
+    stored = {}
+    with suppress(Error):
+        record, _ = FORMAT.read_archive(library / FILE)
+        if record["version"] == FORMAT.version:
+            stored = {pair: Disagreement(*bounds) for pair, bounds in record["pairs"].items()}
+    checked = {pair: x for pair, x in stored.items() if all(c in contents for c in pair.split())}
+    try:
+        yield checked
+    finally:
+        if checked != stored:
+            with suppress(Error, OSError):
+                if not FORMAT.is_archive(library / FILE):
+                    (library / FILE).unlink(missing_ok=True)
+                FORMAT.write_archive(library / FILE, {"pairs": checked}, {})
