@@ -130,6 +130,12 @@ def bucket(size: int, smallest: int = 1) -> int:
     return max(smallest, 1 << max(size - 1, 0).bit_length())
 
 
+def snug_bucket(size: int) -> int:
+    """The next number with three leading bits: still few sizes, and at most a quarter to spare."""
+    spare = max(size.bit_length() - 3, 0)
+    return -(-size >> spare) << spare
+
+
 def pad_rows(array: np.ndarray, rows: int) -> np.ndarray:
     """`array` with rows of zeros added, up to `rows`."""
     if len(array) == rows:

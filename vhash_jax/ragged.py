@@ -9,7 +9,10 @@ from vhash_jax.errors import Error
 
 
 def offsets_of(counts: ArrayLike) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    counts = np.asarray(counts)
+    offsets = np.zeros(counts.size + 1, np.int64)
+    counts.cumsum(dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:
@@ -20,7 +23,7 @@ def owners(offsets: np.ndarray) -> np.ndarray:
 def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The ranges starts[i] to starts[i] + counts[i], one after another."""
     offsets = offsets_of(counts)
-    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+    return (starts - offsets[:-1]).repeat(counts) + np.arange(offsets[-1])
 
 
 def take(offsets: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

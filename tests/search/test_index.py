@@ -124,10 +124,10 @@ def test_real_valued_queries_weigh_each_bit():
 
 def test_new_sizes_seldom_compile():
     rng, compiled = np.random.default_rng(5), []
-    vh.Index(random_codes(rng, 5000, 64)).search(random_codes(rng, 9, 64), 10)
+    vh.Index(random_codes(rng, 10_000, 64)).search(random_codes(rng, 9, 64), 10)
     listener = lambda event, seconds, **details: compiled.append(event)  # noqa: E731
     jax.monitoring.register_event_duration_secs_listener(listener)
-    for size, queries in [(4500, 7), (6001, 20), (8000, 31)]:
+    for size, queries in [(8200, 7), (9001, 20), (10_240, 31)]:
         vh.Index(random_codes(rng, size, 64)).search(random_codes(rng, queries, 64), 10)
     assert not [event for event in compiled if "compile" in event]
     vh.Index(random_codes(rng, 5000, 160)).search(random_codes(rng, 9, 160), 10)

@@ -163,7 +163,7 @@ def _paired(inner: Excerpt, outer: Excerpt, framing: Framing, speed: float) -> n
 
     # A change of frame rate moves each frame by up to a step, and drops or repeats some.
     rows = rows[inside[best]]
-    near = (outer.nearest(times[best, rows]) + [[0], [-1], [1]]).clip(0, len(theirs) - 1)
+    near = np.add.outer([0, -1, 1], outer.nearest(times[best, rows])).clip(0, len(theirs) - 1)
     columns = np.choose(costs[rows, near].argmin(axis=0), near)
     order = np.lexsort((costs[rows, columns], columns))
     kept = np.sort(order[np.unique(columns[order], return_index=True)[1]])

@@ -114,10 +114,11 @@ class Index:
             return Matches.join([], np.float64 if fractional else np.int32)
         if fractional:
             return self._products.within(Vectors.of_codes(queries), radius)
-        radius, left, found = int(radius), np.arange(len(queries)), []
-        if (parts := self._tables_for(radius, len(queries))) is not None:
-            looked_up, left = parts.within(queries.packed, radius)
-            found.append(looked_up)
+        radius = int(radius)
+        parts = self._tables_for(radius, len(queries))
+        found, left = (
+            parts.within(queries.packed, radius) if parts else ([], np.arange(len(queries)))
+        )
         if len(left):
             scanned = self._scan.within(queries.packed[left], radius)
             found.append(scanned._replace(queries=left[scanned.queries]))

@@ -21,7 +21,9 @@ BLOCK = 32
 TILE = BLOCK * BLOCK
 POSITION_BITS = 20
 POSITION_MASK = 2**POSITION_BITS - 1
-_NOTHING = np.uint32(2**32 - 1)
+NOTHING = np.uint32(2**32 - 1)
+# NumPy orders up to this many keys in its vector registers.
+_SHORT_ROW = 512
 
 Scan = Literal["popcount", "product"]
 
@@ -43,16 +45,17 @@ def _count_differences(codes: Iterable[jax.Array], queries: Iterable[jax.Array])
     return functools.reduce(jnp.add, (jax.lax.population_count(a ^ b) for a, b in pairs))
 
 
-def _tile_distances(tiles: jax.Array, queries: jax.Array, scan: Scan) -> jax.Array:
-    """[tiles, queries, block, code]."""
+def _distances(tiles: jax.Array, queries: jax.Array, scan: Scan, axis: int) -> jax.Array:
+    """[tiles, block, code], with the queries as a new `axis`. The loops run in that order."""
     if scan == "popcount":
-        return _count_differences(jnp.unstack(tiles[:, None], axis=2), queries.T[..., None, None])
+        codes = (jnp.expand_dims(word, axis) for word in jnp.unstack(tiles, axis=1))
+        return _count_differences(codes, jnp.expand_dims(queries.T, range(2, 5 - axis)))
 
     def signs(words: jax.Array) -> jax.Array:
         return (words[..., None] >> jnp.arange(32, dtype=jnp.uint32) & 1).astype(jnp.int8) * 2 - 1
 
     dots = jnp.einsum("twbcs,qws->tqbc", signs(tiles), signs(queries), preferred_element_type="i4")
-    return (32 * queries.shape[1] - dots).astype(jnp.uint32) >> 1
+    return (32 * queries.shape[1] - jnp.moveaxis(dots, 1, axis)).astype(jnp.uint32) >> 1
 
 
 def _narrow(distances: jax.Array, words: int) -> jax.Array:
@@ -65,7 +68,7 @@ def _keys(distances: jax.Array, numbers: jax.Array, span: int, count: Any) -> ja
     They keep their shape: a reshape here would stop XLA's CPU loops from using vectors.
     """
     keys = distances.astype(jnp.uint32) << POSITION_BITS | numbers.astype(jnp.uint32)
-    return jnp.where(numbers * span < count, keys, _NOTHING)
+    return jnp.where(numbers * span < count, keys, NOTHING)
 
 
 def _parents(chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -75,13 +78,13 @@ def _parents(chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 def _all_distances(tiles: jax.Array, queries: jax.Array, scan: Scan) -> jax.Array:
-    distances = _tile_distances(tiles, queries, scan).swapaxes(0, 1).reshape(len(queries), -1)
-    return _narrow(distances, queries.shape[1])
+    """[queries, tiles, block, code]."""
+    return _narrow(_distances(tiles, queries, scan, 0), queries.shape[1])
 
 
 def _block_minima(tiles: jax.Array, queries: jax.Array, scan: Scan) -> jax.Array:
     """[tiles, queries, block]."""
-    return _narrow(_tile_distances(tiles, queries, scan).min(axis=3), queries.shape[1])
+    return _narrow(_distances(tiles, queries, scan, 1).min(axis=3), queries.shape[1])
 
 
 def _first_keys(
@@ -89,13 +92,14 @@ def _first_keys(
 ) -> tuple[jax.Array, Any]:
     """Keys of all codes, blocks or tiles, as `span` says; and the blocks' minima."""
     minima = None
-    if span == 1:
-        least = _all_distances(tiles, queries, scan)
-    else:
+    if span == TILE:
         minima = jax.lax.optimization_barrier(_block_minima(tiles, queries, scan))
-        least = minima.min(axis=2) if span == TILE else minima
-        least = least.swapaxes(0, 1).reshape(len(queries), -1)
-    return _keys(least, jnp.arange(least.shape[1])[None], span, count), minima
+        least = minima.min(axis=2).T
+    else:
+        least = _distances(tiles, queries, scan, 0)
+        least = least.min(axis=3) if span == BLOCK else least
+    numbers = jnp.arange(least[0].size).reshape(least[:1].shape)
+    return _keys(least, numbers, span, count), minima
 
 
 def _block_keys(minima: jax.Array, count: Any, chosen: jax.Array) -> jax.Array:
@@ -122,8 +126,8 @@ def _descend(
     scan: Scan,
 ) -> Any:
     size = len(tiles) * TILE
-    # A level pays only if it rules most of its items out.
-    span = next((span for span in (TILE, BLOCK) if 3 * k * span <= size), 1)
+    # Tiles pay only if they rule most blocks out. Blocks always do: they also bound the codes.
+    span = TILE if 3 * k * TILE <= size else BLOCK if k * BLOCK <= size else 1
     keys, minima = compile(_first_keys)(tiles, count, queries, span=span, scan=scan)
     chosen = smallest(keys, min(k, size), None)
     if span == TILE:
@@ -143,21 +147,25 @@ def _compiled(function: Any) -> Any:
 
 def _smallest_on_host(keys: jax.Array, k: int, parents: np.ndarray | None) -> np.ndarray:
     rows = np.asarray(keys).reshape(len(keys), -1)
+    if rows.shape[1] <= max(4 * k, _SHORT_ROW):
+        return np.partition(rows, k - 1)[:, :k]
     if parents is not None:
         # Each of the k parents has a child at its own distance: none past the last's can count.
         last = parents.max(axis=1, keepdims=True)
         last_child = np.minimum((last & POSITION_MASK) * BLOCK + BLOCK - 1, POSITION_MASK)
         bound = last & ~np.uint32(POSITION_MASK) | last_child
-    elif rows.shape[1] > max(16 * k, 1024):
-        # Likewise none past the k-th least of some groups' minima.
-        minima = rows.reshape(len(rows), -1, devices.bucket(2 * k, 128)).min(axis=1)
-        bound = np.partition(minima, k - 1)[:, k - 1 : k]
     else:
-        return np.partition(rows, k - 1)[:, :k]
+        # Likewise none past the k-th least of some groups' minima.
+        groups = devices.bucket(2 * k, 128)
+        whole = rows[:, : rows.shape[1] // groups * groups].reshape(len(rows), -1, groups)
+        bound = np.partition(whole.min(axis=1), k - 1)[:, k - 1 : k]
     kept = np.flatnonzero(rows <= bound)
-    ordered = np.sort(kept // rows.shape[1] << 32 | rows.take(kept))
-    starts = np.searchsorted(ordered, np.arange(len(rows)) << 32)
-    return ordered[starts[:, None] + np.arange(k)].astype(np.uint32)
+    edges = kept.searchsorted(np.arange(0, rows.size + 1, rows.shape[1]))
+    counts = edges[1:] - edges[:-1]
+    # Many short rows are selected from several times faster than one long array is sorted.
+    short = np.full((len(rows), counts.max()), NOTHING)
+    short[np.arange(short.shape[1]) < counts[:, None]] = rows.take(kept)
+    return np.partition(short, k - 1)[:, :k]
 
 
 def select_on_host(tiles: jax.Array, count: Any, queries: Any, k: int, scan: Scan) -> np.ndarray:

@@ -25,6 +25,8 @@ class Matches(NamedTuple):
 
     @classmethod
     def join(cls, parts: Iterable["Matches"], dtype: type = np.int32) -> "Matches":
+        if len(parts := list(parts)) == 1:
+            return parts[0]
         none = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, dtype))
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 

@@ -9,7 +9,7 @@ import numpy as np
 from vhash_jax import devices
 from vhash_jax.search import kernels
 from vhash_jax.search.results import Hits, Matches
-from vhash_jax.search.words import as_words, host_words, row_distances
+from vhash_jax.search.words import as_words, host_words, set_bits
 
 SEGMENT = 2**kernels.POSITION_BITS
 # Query-code pairs in one call; on a CPU, few enough that its results stay in cache.
@@ -42,20 +42,19 @@ class FullScan:
         self._packed, self._scan = packed, scan
         self._select = kernels.select_on_device if select_on_device else kernels.select_on_host
         local = devices.local()
-        self._size = min(SEGMENT, devices.bucket(-(-len(packed) // len(local)), kernels.TILE))
+        self._size = min(SEGMENT, _whole_tiles(-(-len(packed) // len(local))))
         self._segments = []
         for number, start in enumerate(range(0, len(packed), self._size)):
             words = as_words(packed[start : start + self._size])
-            tiles = kernels.lay_out(words, devices.bucket(len(words), kernels.TILE))
+            tiles = kernels.lay_out(words, _whole_tiles(len(words)))
             placed = jax.device_put(tiles, local[number % len(local)])
             self._segments.append((placed, slice(start, start + len(words))))
 
     def nearest(self, queries: np.ndarray, k: int) -> Hits:
         """Needs 1 <= k <= the number of codes."""
         step = max(1, _UNMERGED_KEYS // (min(k, self._size) * len(self._segments)))
-        parts = [self._keys(queries[i : i + step], k) for i in range(0, len(queries), step)]
-        keys = np.concatenate(parts)
-        return Hits((keys >> 32).astype(np.int32), keys & 2**32 - 1)
+        parts = [self._nearest(queries[i : i + step], k) for i in range(0, len(queries), step)]
+        return parts[0] if len(parts) == 1 else Hits(*map(np.concatenate, zip(*parts, strict=True)))
 
     def within(self, queries: np.ndarray, radius: int) -> Matches:
         query_words = host_words(queries)
@@ -76,7 +75,7 @@ class FullScan:
             real = (positions < job.codes.stop) & (query < job.queries.stop)
             query, positions = query[real], positions[real]
             codes = host_words(self._packed.take(positions, axis=0))
-            distances = row_distances(query_words.take(query, axis=0), codes)
+            distances = set_bits(query_words.take(query, axis=0) ^ codes)
             return Matches(query, positions, distances).take(distances <= radius)
 
         return Matches.join(self._map(matches, queries, values_per_query=1))
@@ -87,30 +86,30 @@ class FullScan:
         def fill(job: Job) -> None:
             rows, columns = job.shape
             padded = np.asarray(kernels.all_distances(job.tiles, job.words, self._scan))
-            table[job.queries, job.codes] = padded[:rows, :columns]
+            table[job.queries, job.codes] = padded.reshape(len(padded), -1)[:rows, :columns]
 
         self._map(fill, queries, values_per_query=self._size // 8)
         return table
 
-    def _keys(self, queries: np.ndarray, k: int) -> np.ndarray:
-        """Sorted [queries, k], with the distance above the position in the whole index."""
-        # Three leading bits of k: few compilations, and at most a quarter more work.
-        spare = max(k.bit_length() - 3, 0)
-        padded_k = -(-k >> spare) << spare
-        kept = min(k, self._size)
-        merged = np.full((len(queries), len(self._segments), kept), np.iinfo(np.int64).max)
+    def _nearest(self, queries: np.ndarray, k: int) -> Hits:
+        padded_k, segments = devices.snug_bucket(k), len(self._segments)
+        keys = np.full((len(queries), segments, min(k, self._size)), kernels.NOTHING)
 
         def fill(job: Job) -> None:
             rows, count = job.shape
-            keys = self._select(job.tiles, np.int32(count), job.words, padded_k, self._scan)
-            keys = np.sort(np.asarray(keys)[:rows])[:, : min(k, count)].astype(np.int64)
-            positions = (keys & kernels.POSITION_MASK) + job.codes.start
-            wide = keys >> kernels.POSITION_BITS << 32 | positions
-            merged[job.queries, job.codes.start // self._size, : wide.shape[1]] = wide
+            found = self._select(job.tiles, np.int32(count), job.words, padded_k, self._scan)
+            found = np.sort(np.asarray(found)[:rows])[:, :k]
+            keys[job.queries, job.codes.start // self._size, : found.shape[1]] = found
 
         self._map(fill, queries, values_per_query=min(kernels.BLOCK * padded_k, self._size))
-        keys = merged.reshape(len(queries), -1)
-        return keys if len(self._segments) == 1 else np.sort(keys)[:, :k]
+        distances = (keys >> kernels.POSITION_BITS).view(np.int32)
+        positions = (keys & kernels.POSITION_MASK).astype(np.int64)
+        if segments == 1:
+            return Hits(distances[:, 0], positions[:, 0])
+        positions += self._size * np.arange(segments)[:, None]
+        merged = (distances.astype(np.int64) << 32 | positions).reshape(len(queries), -1)
+        merged = np.sort(merged)[:, :k]
+        return Hits((merged >> 32).astype(np.int32), merged & 2**32 - 1)
 
     def _map(self, work: Callable[[Job], Any], queries: np.ndarray, values_per_query: int) -> Any:
         words = as_words(queries)
@@ -126,3 +125,7 @@ class FullScan:
         ]
         jobs = (Job(*segment, *some) for some in batches for segment in self._segments)
         return devices.in_parallel(work, jobs)
+
+
+def _whole_tiles(codes: int) -> int:
+    return devices.snug_bucket(-(-codes // kernels.TILE)) * kernels.TILE

@@ -15,9 +15,9 @@ def host_words(packed: np.ndarray) -> np.ndarray:
     return as_words(packed, np.uint64 if -packed.shape[1] % 8 < 4 else np.uint32)
 
 
-def row_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The Hamming distance between each row of words and its counterpart."""
-    counts = np.bitwise_count(first ^ second)
+def set_bits(words: np.ndarray) -> np.ndarray:
+    """How many each row has. For the XOR of two codes, that is their distance."""
+    counts = np.bitwise_count(words)
     total = counts[..., 0].astype(np.int32)
     for word in range(1, counts.shape[-1]):
         total += counts[..., word]
