@@ -86,7 +86,7 @@ def methods(videos: int) -> Iterator[Row]:
         (vh.methods.DCH(), _torch_training.dch),
         (vh.methods.DVH(), _torch_training.dvh),
     ):
-        yield training.compare(method, peer, (train, queries, train), 2, DEVICE)
+        yield from training.compare(method, peer, (train, queries, train), 2, DEVICE)
     hasher = vh.methods.get("default").fit(train)
     frames = queries.values.reshape(videos, 10, -1)
     project = functools.partial(project_units, hasher.method)

@@ -33,14 +33,14 @@ def compare(count: int, dim: int) -> Row:
 
     held_out, x = np.split(clustered_rows(HELD_OUT + count, dim), [HELD_OUT])
     fit = functools.partial(vh.methods.ITQ(bits=BITS).fit, vh.Features.from_arrays(x))
-    ours = best_time(fit, repeats=3)
+    ours = best_time(fit)
     transforms = []
 
     def fit_faiss() -> None:
         transforms.append(faiss.ITQTransform(dim, BITS, True))
         transforms[-1].train(x)
 
-    peer = best_time(fit_faiss, repeats=1 if dim > 1024 else 3)
+    peer = best_time(fit_faiss, repeats=1 if dim > 1024 else 5)
     our_error = quantisation_error(fit().scores(vh.Features.from_arrays(held_out)))
     peer_error = quantisation_error(transforms[-1].apply(held_out))
     # faiss learns from at most max(10 x dim, 32,768) rows: the same number as ours, at both sizes.

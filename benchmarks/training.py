@@ -1,9 +1,13 @@
 """DCH and DVH on JHMDB's VGG16 features, beside the time PyTorch takes to reach the same mAP."""
 
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+import jax
 import torch
+from jax.experimental.compilation_cache import compilation_cache
 
 import vhash_jax as vh
 from benchmarks import _torch_training
@@ -19,7 +23,7 @@ def compare(
     parts: tuple[vh.Features, vh.Features, vh.Features],
     target: float,
     device: str = "cpu",
-) -> Row:
+) -> Iterator[Row]:
     """`parts` are the training videos, the queries and the database."""
     train, queries, database = parts
 
@@ -32,6 +36,8 @@ def compare(
 
     first = best_time(lambda: method.fit(train), 1)
     ours = best_time(lambda: method.fit(train), 2)
+    with keeping_compiled_programs():
+        warm = best_time(lambda: method.fit(train), 3)
     goal = mean_ap(method.fit(train).encode)
 
     torch.manual_seed(0)
@@ -47,7 +53,20 @@ def compare(
                 break
     note = f"first call {first:.1f} s; mAP {goal:.3f}, and the peer's {best:.3f} at step {step}"
     job = f"{method.name.upper()} training, {len(train.values):,} frames"
-    return Row(job, ours, spent, "PyTorch", target, note)
+    yield Row(f"{job}, compiling", ours, spent, "PyTorch", target, note)
+    yield Row(f"{job}, compiled before", warm, spent, "PyTorch", target)
+
+
+@contextmanager
+def keeping_compiled_programs() -> Iterator[None]:
+    """As the command line does."""
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    with tempfile.TemporaryDirectory() as folder:
+        compilation_cache.set_cache_dir(folder)
+        compilation_cache.reset_cache()
+        yield
+        compilation_cache.set_cache_dir(None)
+        compilation_cache.reset_cache()
 
 
 def measure() -> Iterator[Row]:
@@ -59,4 +78,4 @@ def measure() -> Iterator[Row]:
     ):
         split = vh.evaluation.protocols.get(protocol).split(features.catalog)
         parts = (features[x] for x in (split.train, split.queries, split.database))
-        yield compare(method, peer, tuple(parts), target)
+        yield from compare(method, peer, tuple(parts), target)

@@ -162,7 +162,8 @@ class DCH(FrameMethod):
         )
 
     def _relaxed(self, params: Params, x: jax.Array) -> jax.Array:
-        return jax.nn.sigmoid(standardise_views(params, x) @ params["weights"] + params["bias"])
+        scores = linear.narrowing_product(standardise_views(params, x), params["weights"])
+        return jax.nn.sigmoid(scores + params["bias"])
 
     def _mixture(self, views: tuple[int, ...]) -> tuple[float, ...]:
         shares = self.view_weights or (0.7 / len(views),) * len(views)
@@ -177,7 +178,10 @@ def _in_neighbourhoods(centre: Params, train: Features, rng: np.random.Generator
     Among randomly drawn frames, the nearest would mostly be strangers, and P would pull them in.
     """
     axes = linear.rough_axes(centre, train, 32, 2048, rng)
-    points = np.concatenate([linear.standardise(centre, x) @ axes for x in train.blocks()])
+    blocks = np.array_split(
+        train.values, -(-len(train.values) // _ROW_BLOCK)
+    )  # They stay in cache.
+    points = np.concatenate([linear.standardise(centre, x) @ axes for x in blocks])
     groups, undivided = [], [np.arange(len(points))]
     while undivided:
         rows = undivided.pop()

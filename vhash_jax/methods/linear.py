@@ -26,6 +26,22 @@ def standardise(params: Params, x: Any) -> Any:
     return unit_rows(x - params["mean"])
 
 
+@jax.custom_vjp
+def narrowing_product(x: jax.Array, weights: jax.Array) -> jax.Array:
+    """`x @ weights` of two matrices, with a quicker gradient where `weights` has few columns."""
+    return x @ weights
+
+
+def _narrowing_gradients(inputs: tuple[jax.Array, jax.Array], g: jax.Array) -> tuple[Any, Any]:
+    # On a CPU, XLA takes three times as long for x.T @ g. The barriers keep it from going back.
+    x, weights = inputs
+    barrier = jax.lax.optimization_barrier
+    return g @ weights.T, barrier(barrier(g.T) @ x).T
+
+
+narrowing_product.defvjp(lambda x, weights: (x @ weights, (x, weights)), _narrowing_gradients)
+
+
 def sample_rows(count: int, limit: int, rng: np.random.Generator) -> np.ndarray:
     """All of `count` positions, or `limit` random ones, in order."""
     return np.arange(count) if count <= limit else np.sort(rng.choice(count, limit, replace=False))
