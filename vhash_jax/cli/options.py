@@ -4,12 +4,14 @@ import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
+from vhash_jax.errors import Error
+
 
 def add_extraction(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading videos")
     group.add_argument(
         "--backbone",
-        help="siglip-base, dinov2-small, dinov2-base, vgg16 or vgg19; "
+        help="siglip-base (default), dinov2-small, dinov2-base, vgg16, vgg19 or thumbnail; "
         "add :flow for optical flow, and join several with +",
     )
     group.add_argument("--weights", help="a folder with the backbone's model.safetensors")
@@ -61,7 +63,6 @@ def add_hosts(parser: ArgumentParser) -> None:
 def join_hosts(arguments: Namespace) -> bool:
     """Act on the flags of `add_hosts`. True on the one host that writes the results."""
     from vhash_jax import devices
-    from vhash_jax.errors import Error
 
     by_hand = [arguments.coordinator, arguments.hosts, arguments.host]
     if 0 < by_hand.count(None) < len(by_hand):
