@@ -22,7 +22,7 @@ from benchmarks import _copies
 from benchmarks.__main__ import print_cells
 from benchmarks._peers import PEERS, Peer
 from benchmarks.timing import Row, best_time
-from vhash_jax.library import Video, alignment, candidates, describe, inspection, judging
+from vhash_jax.library import Video, alignment, candidates, checks, describe, inspection, judging
 from vhash_jax.library.catalogue import FORMAT
 from vhash_jax.library.store import Store
 
@@ -47,6 +47,17 @@ def measure() -> Iterator[Row]:
             yield Row(f"Fingerprints and thumbnails, {job}", ours, theirs, peer.name, note=note)
             note = "with the default network and training, which the peer lacks"
             yield Row(f"A new library, {job}", whole, theirs, peer.name, note=note)
+    yield _hunting_time()
+
+
+def _hunting_time() -> Row:
+    """Many of these short clips are takes of one scene, which only their frames tell apart."""
+    library = library_with()
+    (library.path / checks.FILE).unlink(missing_ok=True)
+    first, again = (best_time(library.duplicates, 1) for _ in range(2))
+    pairs = len(checks.FORMAT.read_archive(library.path / checks.FILE)[0]["pairs"])
+    note = f"{pairs} pairs checked on their frames; {again:.1f} s when run again"
+    return Row(f"Duplicates among {len(library)} real clips", first, note=note)
 
 
 def _fingerprint(files: list[Path]) -> None:

@@ -79,27 +79,24 @@ class Judge:
 
     def glance(self, first: int, second: int) -> Verdict:
         """By the fingerprints alone."""
-        if self.are_apart(first, second):
-            return NO_DUPLICATES
-        if self._videos[first].content == self._videos[second].content:
+        if found := self._overlay(first, second):
+            return Verdict(found.distance, found.first)
+        if self._are_identical(first, second) and not self.are_apart(first, second):
             return Verdict(0, (0, self._fingerprints[first].seconds))
-        found = self._overlay(first, second)
-        return Verdict(found.distance, found.first) if found else NO_DUPLICATES
+        return NO_DUPLICATES
 
     def in_doubt(self, first: int, second: int) -> bool:
         """Whether `verdict` needs their frames."""
-        if not 0 < self.glance(first, second).distance <= _DOUBTFUL:
-            return False
         found = self._overlay(first, second)
-        assert found is not None
-        enough = _CLOSE_SECONDS if found.distance <= _CLOSE else _CONVINCING_SECONDS
-        return found.moving < enough and _least_distance(found) <= 1
+        if found is None or found.distance > _DOUBTFUL or _least_distance(found) > 1:
+            return False
+        return found.moving < (_CLOSE_SECONDS if found.distance <= _CLOSE else _CONVINCING_SECONDS)
 
     def verdict(self, first: int, second: int) -> Verdict:
-        if not self.in_doubt(first, second) or not (found := self._overlay(first, second)):
-            return self.glance(first, second)
-        distance = max(self.by_frames(first, second, found), _least_distance(found))
-        return Verdict(distance, found.first)
+        if (found := self._overlay(first, second)) and self.in_doubt(first, second):
+            distance = max(self.by_frames(first, second, found), _least_distance(found))
+            return Verdict(distance, found.first)
+        return self.glance(first, second)
 
     def by_frames(self, first: int, second: int, found: Alignment) -> float:
         """The fingerprints' distance, moved into the bounds that the frames set."""
@@ -108,7 +105,12 @@ class Judge:
         least, most = ((bound + 0.1 * found.distance) / _MAX_DISAGREEMENT for bound in bounds)
         return max(least, min(most, found.distance))
 
+    def _are_identical(self, first: int, second: int) -> bool:
+        return self._videos[first].content == self._videos[second].content
+
     def _find_overlay(self, first: int, second: int) -> Alignment | None:
+        if self.are_apart(first, second) or self._are_identical(first, second):
+            return None
         return overlay(self._fingerprints[first], self._fingerprints[second])
 
     def _disagreement(self, first: int, second: int, found: Alignment) -> Disagreement | None:
