@@ -23,7 +23,7 @@ def test_videos_are_found_by_ending_at_any_depth(tmp_path):
     assert found.names == videos
     assert list(found) == [tmp_path / name for name in videos]
     assert found.ignored == sorted([*others, ".Trash", "__MACOSX"])
-    assert found.skipped == found.unreadable == []
+    assert found.skipped == []
 
 
 def test_links_are_followed_once_and_never_upwards(tmp_path):
@@ -46,7 +46,6 @@ def test_links_are_followed_once_and_never_upwards(tmp_path):
     reasons = dict(found.skipped)
     assert reasons.keys() == {"alias", "real/loop", "up", "gone.mp4", "self", "pipe.mp4"}
     assert reasons["alias"] == "it is the same folder as real"
-    assert found.unreadable == ["gone.mp4", "self"]
 
 
 def test_a_folder_that_cannot_be_read_is_reported(tmp_path, monkeypatch):
@@ -63,5 +62,5 @@ def test_a_folder_that_cannot_be_read_is_reported(tmp_path, monkeypatch):
         found = find_videos(tmp_path)
         with pytest.raises(vh.Error, match="locked: Permission denied"):
             find_videos(tmp_path / "locked")
-    assert (found.names, found.unreadable) == (["open/a.mp4"], ["locked"])
+    assert (found.names, list(dict(found.skipped))) == (["open/a.mp4"], ["locked"])
     assert found.skipped == [("locked", "the folder cannot be read: Permission denied")]

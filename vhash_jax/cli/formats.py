@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from vhash_jax.cli.terminal import printable
+from vhash_jax.quoting import for_spreadsheet
 
 
 def add_library(parser: ArgumentParser) -> None:
@@ -36,7 +37,4 @@ def print_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
 
 
 def _cell(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    # A spreadsheet would run these as formulas; a leading quote keeps them text.
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+    return for_spreadsheet(printable(value)) if isinstance(value, str) else value

@@ -22,13 +22,11 @@ class Collection:
 
     Attributes:
         skipped: (name, reason) for what a folder holds that may be a video, but is left out.
-        unreadable: those of the skipped names whose content is unknown, rather than gone.
     """
 
     catalog: Catalog
     videos: Sequence[Source]
     skipped: list[tuple[str, str]] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.catalog)
@@ -67,7 +65,7 @@ def _at(source: PathLike) -> Collection:
             detail += f" Skipped: {some([f'{name} ({why})' for name, why in found.skipped])}."
         raise Error(f"There are no videos in {path}.{detail}")
     catalog = catalog_in(listing, found.names)
-    return Collection(catalog, found.paths, found.skipped, found.unreadable)
+    return Collection(catalog, found.paths, found.skipped)
 
 
 def _listed(sources: Any) -> Collection:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from vhash_jax.evaluation.tables import Table
+from vhash_jax.quoting import for_spreadsheet
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -68,13 +69,13 @@ def latex(title: str, tables: Sequence[Table]) -> str:
 
 
 def spreadsheet(records: Sequence[Mapping[str, Any]]) -> str:
-    """CSV. Text that a spreadsheet would take for a formula starts with an apostrophe."""
+    """CSV with a header."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(records[0])
     for record in records:
         writer.writerow(
-            re.sub(r"^(?=\s*[=+\-@])", "'", one_line(value)) if isinstance(value, str) else value
+            for_spreadsheet(one_line(value)) if isinstance(value, str) else value
             for value in record.values()
         )
     return text.getvalue()

@@ -28,15 +28,12 @@ class Found:
     Attributes:
         names: the videos, sorted.
         skipped: (name, reason) for all that may be or hold a video, but is left out.
-        unreadable: those of the skipped names whose content is unknown. What was once in or under
-            them may well still exist.
         ignored: files that are not videos by their ending, and hidden and system entries.
     """
 
     folder: Path
     names: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
 
     @cached_property
@@ -73,13 +70,13 @@ def find_videos(folder: PathLike) -> Found:
         except OSError as error:
             if not name:
                 raise Error(f"Cannot read the folder {folder}: {error.strerror}.") from error
-            _note_unreadable(found, name, f"the folder cannot be read: {error.strerror}")
+            found.skipped.append((name, f"the folder cannot be read: {error.strerror}"))
             continue
         prefix = f"{name}/" if name else ""
         for entry in entries:
             if _sort_entry(found, entry, prefix + entry.name):
                 (links if entry.is_symlink() else folders).append(prefix + entry.name)
-    for names in (found.names, found.skipped, found.unreadable, found.ignored):
+    for names in (found.names, found.skipped, found.ignored):
         names.sort()
     return found
 
@@ -101,10 +98,5 @@ def _sort_entry(found: Found, entry: os.DirEntry[str], name: str) -> bool:
             entry.stat()  # Fails for a broken link, which may lead to a disk that is unplugged.
             found.skipped.append((name, "it is not a regular file"))
     except OSError as error:
-        _note_unreadable(found, name, f"the link cannot be followed: {error.strerror}")
+        found.skipped.append((name, f"the link cannot be followed: {error.strerror}"))
     return False
-
-
-def _note_unreadable(found: Found, name: str, reason: str) -> None:
-    found.skipped.append((name, reason))
-    found.unreadable.append(name)
