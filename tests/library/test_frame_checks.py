@@ -10,6 +10,7 @@ import vhash_jax as vh
 from vhash_jax.library import checks, duplicates, judging, verification
 from vhash_jax.library.framing import Framing
 from vhash_jax.library.verification import Excerpt
+from vhash_jax.video.images import resized
 
 
 def excerpt(frames):
@@ -68,6 +69,18 @@ def test_frames_confirm_a_copy_and_refute_a_take_under_every_edit(edit):
 def test_frames_find_the_place_that_fingerprints_got_wrong():
     whole = scene(4, 4)
     assert verification.disagreement(excerpt(whole[3:23]), excerpt(whole), 1, 1.8).most < 0.05
+
+
+def test_a_blank_beginning_hides_no_copy():
+    frames = EDITS["letterboxed"](scene(4, 2))
+    padded = np.concatenate([np.full_like(frames, 20), np.full_like(frames[:5], 20), frames])
+    assert verification.disagreement(excerpt(frames), excerpt(padded), 1, 2.5).most < 0.05
+
+
+def test_poor_quality_alone_refutes_no_copy():
+    tiny = np.array([resized(frame, 24, 18) for frame in scene(4)])
+    least, most = verification.disagreement(excerpt(tiny), excerpt(scene(4)), 1, 0)
+    assert least < 0.2 < most
 
 
 @pytest.mark.parametrize("frames", [1, 2, 30])

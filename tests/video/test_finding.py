@@ -62,5 +62,5 @@ def test_a_folder_that_cannot_be_read_is_reported(tmp_path, monkeypatch):
         found = find_videos(tmp_path)
         with pytest.raises(vh.Error, match="locked: Permission denied"):
             find_videos(tmp_path / "locked")
-    assert (found.names, list(dict(found.skipped))) == (["open/a.mp4"], ["locked"])
+    assert found.names == ["open/a.mp4"]
     assert found.skipped == [("locked", "the folder cannot be read: Permission denied")]

@@ -45,7 +45,10 @@ class Excerpt(NamedTuple):
                 grey = descriptors.grey(frame.pixels).round().astype(np.uint8)
                 found[frame.time] = resized(grey, _SIDE, _SIDE)
         pictures = np.stack(list(found.values()))
-        some = pictures[_spread(len(pictures), 5)].astype(np.float32)
+        # Blank frames and fades do not show where the bars are.
+        contrast = pictures[:, ::4, ::4].std(axis=(1, 2))
+        shown = np.flatnonzero(contrast >= 0.7 * contrast.max())
+        some = pictures[shown[_spread(len(shown), 5)]].astype(np.float32)
         boxes = list(map(descriptors.content_box, some))
         return cls(pictures[:, *max(boxes, key=boxes.count)], np.array(list(found)))
 
@@ -64,7 +67,7 @@ class Excerpt(NamedTuple):
 class Disagreement(NamedTuple):
     """Bounds on the share of two videos' movement that differs: 0 for a copy, 1 for a stranger.
 
-    They are close together unless next to nothing moves.
+    They are close together unless next to nothing moves, or one is of poor quality.
     """
 
     least: float
@@ -82,7 +85,7 @@ def disagreement(inner: Excerpt, outer: Excerpt, speed: float, offset: float) ->
     best = None
     for framing in _framings(inner, outer, speed, offset):
         if len(pairs := _paired(inner, outer, framing, speed)) >= _MIN_FRAMES:
-            found = _compared(*_changes(inner, outer, framing, pairs))
+            found = _judged(inner, outer, framing, pairs)
             best = found if best is None or found.most < best.most else best
             if best.most < _PLAINLY_A_COPY:
                 break
@@ -119,10 +122,7 @@ def _refined(inner: Excerpt, outer: Excerpt, framing: Framing, pairs: np.ndarray
     return framing.fitted(*_pictures(inner, outer, pairs, 6), _FINE_GRIDS)
 
 
-def _changes(
-    inner: Excerpt, outer: Excerpt, framing: Framing, pairs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """How each changes over the same short steps, [steps, height, width], at one contrast."""
+def _judged(inner: Excerpt, outer: Excerpt, framing: Framing, pairs: np.ndarray) -> Disagreement:
     lag = round(_STEP_SECONDS / np.diff(inner.times[pairs[:, 0]]).mean())
     lag = min(max(lag, 2), len(pairs) // 2)
     before, after = (_pictures(inner, outer, x, _STEPS) for x in (pairs[:-lag], pairs[lag:]))
@@ -130,8 +130,20 @@ def _changes(
         np.subtract(a, b, dtype=np.float32) for a, b in zip(after, before, strict=True)
     )
     ours, theirs = framing.details(first, second, _JUDGING_GRID)
-    gain = contrast_ratio(*framing.details(*_pictures(inner, outer, pairs, 4), _JUDGING_GRID))
-    return ours, gain * theirs
+    stills = framing.details(*_pictures(inner, outer, pairs, 6), _JUDGING_GRID)
+    gain = contrast_ratio(*stills)
+    least, most = _compared(ours, gain * theirs)
+    return Disagreement(max(least - _wear(stills[0], gain * stills[1]), 0), most)
+
+
+def _wear(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The disagreement that a tiny or blocky copy may owe to its quality.
+
+    Such a copy differs everywhere, while parts of the scene match exactly in two takes.
+    """
+    error, energy = blurred((ours - theirs) ** 2, 1.5), blurred(ours**2 + theirs**2, 1.5)
+    textured = (error / (energy + 4))[energy >= np.median(energy)]
+    return min(15 * float(np.quantile(textured, 0.25)), 0.3)
 
 
 def _pictures(
@@ -145,8 +157,9 @@ def _paired(inner: Excerpt, outer: Excerpt, framing: Framing, speed: float) -> n
     """Frames [pairs, 2] that show the same moments, along the best straight line in time."""
     details = framing.details(inner.pictures, outer.pictures, _PAIRING_GRID)
     ours, theirs = (x.reshape(len(x), -1) for x in details)
-    theirs *= contrast_ratio(ours, theirs)
-    costs = np.vecdot(ours, ours)[:, None] + np.vecdot(theirs, theirs) - 2 * ours @ theirs.T
+    costs = -(ours @ theirs.T) / np.sqrt(
+        np.outer(np.vecdot(ours, ours), np.vecdot(theirs, theirs)) + 1
+    )
 
     lines, rows, half = [], np.arange(len(ours)), outer.step / 2
     for slope in (1, speed, float(np.clip(outer.seconds / inner.seconds, 0.5, 2))):
@@ -171,6 +184,7 @@ def _paired(inner: Excerpt, outer: Excerpt, framing: Framing, speed: float) -> n
 
 
 def _compared(ours: np.ndarray, theirs: np.ndarray) -> Disagreement:
+    """For the changes [steps, height, width] of both videos, at one contrast."""
     clear = (blurred(ours**2 + theirs**2, 1.5) / _FAINT_CHANGE**2) ** 4
     # Gamma and half-transparent captions change the contrast from place to place.
     ours_busy, theirs_busy = (blurred((x * x).mean(axis=0), 1.5) + 0.5 for x in (ours, theirs))
