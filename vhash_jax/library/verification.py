@@ -143,7 +143,7 @@ def _wear(ours: np.ndarray, theirs: np.ndarray) -> float:
     """
     error, energy = blurred((ours - theirs) ** 2, 1.5), blurred(ours**2 + theirs**2, 1.5)
     textured = (error / (energy + 4))[energy >= np.median(energy)]
-    return min(15 * float(np.quantile(textured, 0.25)), 0.3)
+    return min(12 * float(np.quantile(textured, 0.25)), 0.3)
 
 
 def _pictures(

@@ -9,6 +9,8 @@ import numpy as np
 from vhash_jax.features import Features
 from vhash_jax.methods.run import Params
 
+_CACHED_VALUES = 2**16
+
 
 def mean_frame(train: Features) -> np.ndarray:
     total = sum(block.sum(axis=0, dtype=np.float64) for block in train.blocks())
@@ -49,9 +51,12 @@ def sample_rows(count: int, limit: int, rng: np.random.Generator) -> np.ndarray:
 
 def standard_frames(params: Params, train: Features, rows: np.ndarray) -> np.ndarray:
     """`standardise(params, train.values[rows])`, with no copy but the result."""
-    x = np.take(train.values, rows, axis=0).view(np.ndarray)
-    x -= params["mean"]
-    x /= np.sqrt(np.maximum(np.vecdot(x, x), 1e-30))[:, None]
+    x = np.empty((len(rows), train.dim), np.float32)
+    step = max(1, _CACHED_VALUES // train.dim)
+    for start in range(0, len(rows), step):
+        block = train.values[rows[start : start + step]] - params["mean"]
+        lengths = np.sqrt(np.maximum(np.vecdot(block, block), 1e-30))
+        np.divide(block, lengths[:, None], out=x[start : start + step])
     return x
 
 
