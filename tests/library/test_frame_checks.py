@@ -77,10 +77,11 @@ def test_a_blank_beginning_hides_no_copy():
     assert verification.disagreement(excerpt(frames), excerpt(padded), 1, 2.5).most < 0.05
 
 
-def test_poor_quality_alone_refutes_no_copy():
+def test_only_a_far_smaller_file_is_forgiven_its_poor_quality():
     tiny = np.array([resized(frame, 24, 18) for frame in scene(4)])
-    least, most = verification.disagreement(excerpt(tiny), excerpt(scene(4)), 1, 0)
-    assert least < 0.2 < most
+    both = excerpt(tiny), excerpt(scene(4))
+    strict, lenient = (verification.disagreement(*both, 1, 0, poor).least for poor in (False, True))
+    assert lenient < 0.2 < strict
 
 
 @pytest.mark.parametrize("frames", [1, 2, 30])

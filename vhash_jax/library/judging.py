@@ -29,6 +29,8 @@ _DOUBTFUL, DOUBTFUL_SCENE = 2, 1.4
 _UNCHECKED = 0.6
 _EXCERPT_SECONDS = 10
 _MAX_DISAGREEMENT = 0.32
+# Takes from one camera do not differ this many times in their bytes a second.
+_POORER = 3
 
 
 class Verdict(NamedTuple):
@@ -141,7 +143,8 @@ class Judge:
             spans[1] = max(start - 1, 0), end + 1
         with ThreadPoolExecutor(2) as pool:
             ours, theirs = pool.map(self._excerpt, (inner, outer), spans)
-        bounds = verification.disagreement(ours, theirs, speed, offset)
+        low, high = sorted(v.size / v.duration for v in (self._videos[inner], self._videos[outer]))
+        bounds = verification.disagreement(ours, theirs, speed, offset, high > _POORER * low)
         # A part that agrees may be a shared intro, and does not vouch for the rest.
         return bounds if is_whole else bounds._replace(most=1)
 

@@ -77,15 +77,20 @@ class Disagreement(NamedTuple):
 UNKNOWN = Disagreement(0, 1)
 
 
-def disagreement(inner: Excerpt, outer: Excerpt, speed: float, offset: float) -> Disagreement:
-    """For `inner` within `outer`, where its time t is thought to be `offset + speed * t`."""
+def disagreement(
+    inner: Excerpt, outer: Excerpt, speed: float, offset: float, one_is_poor: bool = False
+) -> Disagreement:
+    """For `inner` within `outer`, where its time t is thought to be `offset + speed * t`.
+
+    `one_is_poor` allows for the losses of a far smaller file.
+    """
     if min(len(inner.times), len(outer.times)) < _MIN_FRAMES:
         return UNKNOWN
 
     best = None
     for framing in _framings(inner, outer, speed, offset):
         if len(pairs := _paired(inner, outer, framing, speed)) >= _MIN_FRAMES:
-            found = _judged(inner, outer, framing, pairs)
+            found = _judged(inner, outer, framing, pairs, one_is_poor)
             best = found if best is None or found.most < best.most else best
             if best.most < _PLAINLY_A_COPY:
                 break
@@ -122,7 +127,9 @@ def _refined(inner: Excerpt, outer: Excerpt, framing: Framing, pairs: np.ndarray
     return framing.fitted(*_pictures(inner, outer, pairs, 6), _FINE_GRIDS)
 
 
-def _judged(inner: Excerpt, outer: Excerpt, framing: Framing, pairs: np.ndarray) -> Disagreement:
+def _judged(
+    inner: Excerpt, outer: Excerpt, framing: Framing, pairs: np.ndarray, one_is_poor: bool
+) -> Disagreement:
     lag = round(_STEP_SECONDS / np.diff(inner.times[pairs[:, 0]]).mean())
     lag = min(max(lag, 2), len(pairs) // 2)
     before, after = (_pictures(inner, outer, x, _STEPS) for x in (pairs[:-lag], pairs[lag:]))
@@ -133,13 +140,14 @@ def _judged(inner: Excerpt, outer: Excerpt, framing: Framing, pairs: np.ndarray)
     stills = framing.details(*_pictures(inner, outer, pairs, 6), _JUDGING_GRID)
     gain = contrast_ratio(*stills)
     least, most = _compared(ours, gain * theirs)
-    return Disagreement(max(least - _wear(stills[0], gain * stills[1]), 0), most)
+    wear = _wear(stills[0], gain * stills[1]) if one_is_poor else 0
+    return Disagreement(max(least - wear, 0), most)
 
 
 def _wear(ours: np.ndarray, theirs: np.ndarray) -> float:
     """The disagreement that a tiny or blocky copy may owe to its quality.
 
-    Such a copy differs everywhere, while parts of the scene match exactly in two takes.
+    Such a copy differs everywhere, while parts of the scene tend to match in two takes.
     """
     error, energy = blurred((ours - theirs) ** 2, 1.5), blurred(ours**2 + theirs**2, 1.5)
     textured = (error / (energy + 4))[energy >= np.median(energy)]
