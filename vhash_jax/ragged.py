@@ -32,6 +32,11 @@ def take(offsets: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return spans(offsets[items], counts), offsets_of(counts)
 
 
+def spread(size: int, count: int) -> np.ndarray:
+    """The positions at the centres of `count` equal spans; all of them if there are fewer."""
+    return np.unique(np.arange(1, 2 * count, 2) * size // (2 * count))[:size]
+
+
 def positions(selection: Any, size: int) -> np.ndarray:
     """An integer, slice, mask or list of integers as an array of positions."""
     if isinstance(selection, slice):

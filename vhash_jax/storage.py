@@ -163,6 +163,15 @@ class Format:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), False)
 
+    def overwrite_archive(
+        self, path: PathLike, record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    ) -> None:
+        """For a path that only we write to, where anything but an archive is a damaged one."""
+        if not self.is_archive(path):
+            with writing(path):
+                Path(path).unlink(missing_ok=True)
+        self.write_archive(path, record, arrays)
+
     def read_archive(self, path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         with reading(path, self.kind), zipfile.ZipFile(path) as archive:
             record = _read_header(archive)

@@ -37,10 +37,7 @@ class Cache:
 
     def put(self, key: str, entry: Entry) -> None:
         path = self._path(key)
-        if not FORMAT.is_archive(path):
-            with storage.writing(path):
-                path.unlink(missing_ok=True)
-        FORMAT.write_archive(path, {"damage": entry.damage}, {"values": entry.values})
+        FORMAT.overwrite_archive(path, {"damage": entry.damage}, {"values": entry.values})
 
     def _path(self, key: str) -> Path:
         name = hashlib.sha256(key.encode()).hexdigest()[:32]

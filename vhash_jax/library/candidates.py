@@ -96,9 +96,7 @@ def close_pairs(looks: Looks) -> np.ndarray:
 
 def _spread(looks: np.ndarray) -> np.ndarray:
     shown = looks[looks.any(axis=1)]
-    return (
-        shown[np.arange(1, 2 * _PROBES, 2) * len(shown) // (2 * _PROBES)] if len(shown) else shown
-    )
+    return shown[ragged.spread(len(shown), _PROBES)]
 
 
 def _key_rows(looks: Looks, rng: np.random.Generator) -> np.ndarray:

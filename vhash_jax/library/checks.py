@@ -30,6 +30,4 @@ def remembered(library: Path, contents: Collection[str]) -> Iterator[dict[str, D
     finally:
         if checked != stored:
             with suppress(Error, OSError):
-                if not FORMAT.is_archive(library / FILE):
-                    (library / FILE).unlink(missing_ok=True)
-                FORMAT.write_archive(library / FILE, {"pairs": checked}, {})
+                FORMAT.overwrite_archive(library / FILE, {"pairs": checked}, {})

@@ -76,17 +76,16 @@ class _Hunt:
                 if distance <= self.threshold or (
                     member != centre.id
                     and distance <= _SIBLING_LIMIT * self.threshold
-                    and self._has_copy(member, [other], self.threshold / _SIBLING_LIMIT)
+                    and self.judge.verdict(member, other).distance
+                    <= self.threshold / _SIBLING_LIMIT
                 ):
                     copies[other] = span
                     queue.append(other)
 
         # A doubtful copy, such as another take, must not be torn from a closer one of its own.
         for member in sorted(copies, key=lambda id: verdicts[id], reverse=True):
-            distance, outside = (
-                verdicts[member].distance,
-                (self.links[member] & free) - copies.keys(),
-            )
+            distance = verdicts[member].distance
+            outside = (self.links[member] & free) - copies.keys()
             if distance > self.threshold / 2 and self._has_copy(
                 member, outside, min(distance, self.threshold)
             ):

@@ -27,9 +27,7 @@ class Framing(NamedTuple):
         self, first: np.ndarray, second: np.ndarray, points: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Both without their broad shading, which colour filters change."""
-        down, across = self._axes(first, second, points)
-        ours, theirs = down.ours @ first @ across.ours.T, down.theirs @ second @ across.theirs.T
-        return _unshaded(ours), _unshaded(theirs)
+        return _details(first, second, *self._axes(first, second, points))
 
     def misfit(self, first: np.ndarray, second: np.ndarray, points: int) -> float:
         """0 for the same pictures and about 1 for unrelated ones."""
@@ -44,7 +42,7 @@ class Framing(NamedTuple):
 
     def _stepped(self, first: np.ndarray, second: np.ndarray, points: int) -> "Framing":
         down, across = self._axes(first, second, points)
-        ours, theirs = self.details(first, second, points)
+        ours, theirs = _details(first, second, down, across)
         gain = contrast_ratio(ours, theirs)
         errors = ours - gain * theirs
         dy, dx = down.slope @ second @ across.theirs.T, down.theirs @ second @ across.slope.T
@@ -85,6 +83,13 @@ def contrast_ratio(first: np.ndarray, second: np.ndarray) -> float:
 def blurred(pictures: np.ndarray, pixels: float) -> np.ndarray:
     height, width = pictures.shape[-2:]
     return _blur(height, pixels) @ pictures @ _blur(width, pixels).T
+
+
+def _details(
+    first: np.ndarray, second: np.ndarray, down: _Axis, across: _Axis
+) -> tuple[np.ndarray, np.ndarray]:
+    ours, theirs = down.ours @ first @ across.ours.T, down.theirs @ second @ across.theirs.T
+    return _unshaded(ours), _unshaded(theirs)
 
 
 def _unshaded(pictures: np.ndarray) -> np.ndarray:

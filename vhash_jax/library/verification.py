@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vhash_jax import video
+from vhash_jax import ragged, video
 from vhash_jax.library import descriptors
 from vhash_jax.library.alignment import MIN_OVERLAP, Span
 from vhash_jax.library.framing import Framing, blurred, contrast_ratio
@@ -48,7 +48,7 @@ class Excerpt(NamedTuple):
         # Blank frames and fades do not show where the bars are.
         contrast = pictures[:, ::4, ::4].std(axis=(1, 2))
         shown = np.flatnonzero(contrast >= 0.7 * contrast.max())
-        some = pictures[shown[_spread(len(shown), 5)]].astype(np.float32)
+        some = pictures[shown[ragged.spread(len(shown), 5)]].astype(np.float32)
         boxes = list(map(descriptors.content_box, some))
         return cls(pictures[:, *max(boxes, key=boxes.count)], np.array(list(found)))
 
@@ -157,7 +157,7 @@ def _wear(ours: np.ndarray, theirs: np.ndarray) -> float:
 def _pictures(
     inner: Excerpt, outer: Excerpt, pairs: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    ours, theirs = pairs[_spread(len(pairs), count)].T
+    ours, theirs = pairs[ragged.spread(len(pairs), count)].T
     return inner.pictures[ours], outer.pictures.take(theirs, axis=0, mode="clip")
 
 
@@ -206,7 +206,3 @@ def _compared(ours: np.ndarray, theirs: np.ndarray) -> Disagreement:
     total = float(moving[kept].mean()) + _LEAST_MOVEMENT
     least = float(differing[kept].mean()) / total
     return Disagreement(least, least + _LEAST_MOVEMENT / total)
-
-
-def _spread(length: int, count: int) -> np.ndarray:
-    return np.unique(np.arange(1, 2 * count, 2) * length // (2 * count))

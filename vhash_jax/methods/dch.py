@@ -178,9 +178,8 @@ def _in_neighbourhoods(centre: Params, train: Features, rng: np.random.Generator
     Among randomly drawn frames, the nearest would mostly be strangers, and P would pull them in.
     """
     axes = linear.rough_axes(centre, train, 32, 2048, rng)
-    blocks = np.array_split(
-        train.values, -(-len(train.values) // _ROW_BLOCK)
-    )  # They stay in cache.
+    # Small blocks stay in the processor's cache.
+    blocks = np.array_split(train.values, -(-len(train.values) // _ROW_BLOCK))
     points = np.concatenate([linear.standardise(centre, x) @ axes for x in blocks])
     groups, undivided = [], [np.arange(len(points))]
     while undivided:
